@@ -3,11 +3,15 @@
 import gc
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from functools import cached_property
+from functools import cached_property, partial
+from importlib import import_module
+from itertools import takewhile
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from guardfix.facts.candidates import Hits, Scanner
+from guardfix.engine import second_core
+from guardfix.engine.second_core import Errand
+from guardfix.facts.candidates import Hits, Learnt, Scanner
 from guardfix.files.listing import UNIT_SUFFIXES
 from guardfix.files.tree import Tree
 from guardfix.model import Finding, Fix, Plan, Progress, Skipped, Unchecked
@@ -19,20 +23,28 @@ if TYPE_CHECKING:
     from guardfix.engine.analysis import Analysis
     from guardfix.engine.build_files import BuildFiles
 
+# Loaded while the first core would only wait for the scan.
+_NEEDED_LATER = (
+    "guardfix.engine.analysis",
+    "guardfix.rules.audit.guards",
+    "guardfix.engine.planner",
+    "guardfix.fallbacks.dialect",
+)
+
+_Outcome = tuple[list[Fix], dict[Finding, str]]  # The fixes, and why each other finding has none.
+
 
 class Engine:
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
         self._tree = Tree(settings)
         self._scanner = Scanner(settings.releases)
+        self._suspects: dict[Reads, list[str]] = {}
+        self._mended: set[Finding] = set()  # Of build files.
 
     def plan(self, progress: Progress | None = None) -> Plan:
-        report = progress or (lambda *_: None)
         with _without_collection():
-            fixes, unfixed = self._outcome(self._scan(report), report)
-            if self._build_files:
-                mends, left = self._build_files.outcome()
-                fixes, unfixed = [*fixes, *mends], unfixed | left
+            fixes, unfixed = self._outcome(progress or _silent)
         findings = sorted([*unfixed, *(finding for fix in fixes for finding in fix.findings)], key=_place)
         edited = sorted({path for fix in fixes for path in fix.paths})
         problems = self._tree.problems
@@ -76,15 +88,30 @@ class Engine:
         """The folders in which the unit's own headers were found."""
         return tuple(self.settings.root / folder for folder in self._analysis.program.include_folders(unit))
 
-    def _scan(self, report: Progress) -> dict[str, Hits]:
+    def _outcome(self, report: Progress) -> _Outcome:
+        tree, is_shared = self._tree, second_core.pays_for(self._tree)
+        report("Scanning", 0, len(tree.targets))
+        with Errand(tree, partial(self._scan, _silent if is_shared else report), is_shared) as scan:
+            has_build_files = bool(self._build_files)
+            for module in takewhile(lambda _: scan.is_running(), _NEEDED_LATER):
+                import_module(module)
+            hits, self._suspects, learnt = scan.result()
+        self._scanner.adopt(tree, learnt)
+        with Errand(tree, lambda: self._mends, is_shared and has_build_files) as mending:
+            fixes, unfixed = self._fix_sources(hits, report)
+            mends, left = mending.result()
+        self._mended = {finding for fix in mends for finding in fix.findings}
+        return [*fixes, *mends], unfixed | left
+
+    def _scan(self, report: Progress) -> tuple[dict[str, Hits], dict[Reads, list[str]], Learnt]:
         found, targets = {}, self._tree.targets
         for done, path in enumerate(targets):
             report("Scanning", done, len(targets))
             if hits := self._scanner.scan(self._tree, path):
                 found[path] = hits
-        return found
+        return found, suspects(self._tree), self._scanner.learnt(self._tree)
 
-    def _outcome(self, hits: dict[str, Hits], report: Progress) -> tuple[list[Fix], dict[Finding, str]]:
+    def _fix_sources(self, hits: dict[str, Hits], report: Progress) -> _Outcome:
         """Each step is only taken, and its code only loaded, if the one before leaves something to do."""
         settings = self.settings
         if not hits and not settings.template_dirs and not self._suspects:
@@ -100,7 +127,12 @@ class Engine:
         return self._analysis.fix(self._analysis.find(hits, report), report)
 
     def _is_for_build_file(self, fix: Fix) -> bool:
-        return bool(self._build_files and self._build_files.has(fix.findings[0]))
+        """It may have been made on the second core, and then the build files here know nothing of it yet."""
+        return fix.findings[0] in self._mended and bool(self._mends)
+
+    @cached_property
+    def _mends(self) -> _Outcome:
+        return self._build_files.outcome() if self._build_files else ([], {})
 
     @cached_property
     def _build_files(self) -> "BuildFiles | None":
@@ -109,10 +141,6 @@ class Engine:
         from guardfix.engine.build_files import BuildFiles
 
         return BuildFiles(self._tree, scripts, lambda: self._analysis.program)
-
-    @cached_property
-    def _suspects(self) -> dict[Reads, list[str]]:
-        return suspects(self._tree)
 
     @cached_property
     def _analysis(self) -> "Analysis":
@@ -136,6 +164,10 @@ def _without_collection() -> Iterator[None]:
         gc.freeze()  # Or the first collection after it would go through everything.
         if was_enabled:
             gc.enable()
+
+
+def _silent(stage: str, done: int, total: int) -> None:
+    pass
 
 
 def _place(finding: Finding) -> tuple[str, int, int, str, str]:

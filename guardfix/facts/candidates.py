@@ -79,6 +79,14 @@ class Hits(NamedTuple):
     waits: bool  # It seems to call cudaDeviceSynchronize in device code.
 
 
+class Learnt(NamedTuple):
+    """What scanning the targets leaves in a scanner."""
+
+    words: list[set[bytes]]
+    backend_macros: set[str]
+    uncovered: set[str]
+
+
 class Scanner:
     def __init__(self, releases: tuple[Release, ...]) -> None:
         self._releases = frozenset(releases)
@@ -137,6 +145,16 @@ class Scanner:
             waits=DEVICE_WAIT in markers and scans.names_in_device_code(data, DEVICE_WAIT.encode()),
         )
         return hits if any(hits) else None
+
+    def learnt(self, tree: Tree) -> Learnt:
+        words = [self._words(tree.data(path) or b"") for path in tree.targets]
+        return Learnt(words, self.backend_macros, self.uncovered)
+
+    def adopt(self, tree: Tree, learnt: Learnt) -> None:
+        """Takes over what a scanner in another process has learnt of the same tree."""
+        self._found.update(zip((tree.data(path) or b"" for path in tree.targets), learnt.words, strict=True))
+        self.backend_macros |= learnt.backend_macros
+        self.uncovered |= learnt.uncovered
 
     def structs_in(self, tree: Tree, path: str) -> frozenset[str]:
         """The catalogued structs that a file names."""

@@ -39,6 +39,7 @@ class Tree:
         self._namesakes: dict[bytes, list[str]] = {}
         self._read_only: dict[str, str | None] = {}
         self._is_cuda: dict[str, bool] = {}
+        self._is_copy: dict[str, bool] = {}
         self._real: dict[str, str] = {}
         self._real_folder = cache(os.path.realpath)
 
@@ -51,6 +52,12 @@ class Tree:
         other._sources = {path: source for path, source in self._sources.items() if path not in files}
         other._included = {path: names for path, names in self._included.items() if path not in files}
         return other
+
+    def note(self, problems: Mapping[str, str], unchecked: Mapping[str, set[str]]) -> None:
+        """Adds what another process has met in the same tree."""
+        self.problems |= problems
+        for what, paths in unchecked.items():
+            self.unchecked[what] |= paths
 
     @cached_property
     def listing(self) -> Listing:
@@ -171,7 +178,8 @@ class Tree:
         if is_system_header(name):
             return []
         namesakes = self.by_name.get(name.rpartition("/")[2], [])
-        return [each for each in namesakes if not is_toolkit_header(name) or not self.is_toolkit_copy(each)]
+        is_toolkits = namesakes and is_toolkit_header(name)
+        return [each for each in namesakes if not is_toolkits or not self.is_toolkit_copy(each)]
 
     @cached_property
     def cuda_files(self) -> list[str]:
@@ -185,6 +193,11 @@ class Tree:
         return self._is_cuda[path]
 
     def is_toolkit_copy(self, path: str) -> bool:
+        if path not in self._is_copy:
+            self._is_copy[path] = self._is_toolkit_copy(path)
+        return self._is_copy[path]
+
+    def _is_toolkit_copy(self, path: str) -> bool:
         parts = path.split("/")
         names = [name for index in range(len(parts)) if is_toolkit_header(name := "/".join(parts[index:]))]
         if any(name.startswith(("cub/", "thrust/")) for name in names):
