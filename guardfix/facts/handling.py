@@ -23,7 +23,7 @@ from guardfix.facts.flow.state import (
     is_local,
 )
 from guardfix.facts.statuses import signature_of
-from guardfix.facts.symbols import Symbols, argument_of, call_of, is_file_local
+from guardfix.facts.symbols import Symbols, argument_of, call_by, is_file_local
 from guardfix.facts.values import consumers
 from guardfix.model.reach import EVERY, Reach
 from guardfix.preprocess.program import Program
@@ -202,7 +202,7 @@ class Handling:
         ):
             return [whole.parent]
         names = names_of(whole.parent) if isinstance(whole.parent, Declarator) else ()
-        return list(filter(None, map(call_of, names)))
+        return list(filter(None, map(call_by, names)))
 
     def _by_address(self, function: Declaration) -> Iterator[Node]:
         """The calls through a variable or parameter that is given the function."""
@@ -212,7 +212,7 @@ class Handling:
         starts = [
             name.parent if name.parent and name.parent.is_a(Form.UNARY, "&") else name
             for name in names
-            if (not call_of(name) and not isinstance(name.parent, Declarator)) or name.role == "value"
+            if (not call_by(name) and not isinstance(name.parent, Declarator)) or name.role == "value"
         ]
         for node in consumers(self._symbols, starts):
             if node.parent and node.parent.form is Form.CALL and not node.position:

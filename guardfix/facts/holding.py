@@ -12,7 +12,7 @@ from guardfix.cpp.scopes import local_named, local_of
 from guardfix.facts import conventions
 from guardfix.facts.effects import effects_in, effects_with_macros
 from guardfix.facts.flow.state import Frame, is_local
-from guardfix.facts.symbols import Symbols, call_of
+from guardfix.facts.symbols import Symbols, call_by
 from guardfix.facts.values import is_toolkit_call
 
 _DEEPEST = 3
@@ -181,7 +181,7 @@ def _outer(act: Act) -> Things:
 def _things(node: Node) -> Things:
     """The variables that it names."""
     names = (each for each in node.walk(*NOT_RUN) if each.form is Form.NAME)
-    return frozenset(local_of(name) or name.op for name in names if not call_of(name) and not lookup(name.op))
+    return frozenset(local_of(name) or name.op for name in names if not call_by(name) and not lookup(name.op))
 
 
 def _is_taken(release: Act, earlier: Sequence[Act]) -> bool:

@@ -6,7 +6,7 @@ from guardfix.cpp.scopes import local_of, names_of
 from guardfix.facts import conventions
 from guardfix.facts.answers import YES, Answer, every, no, unknown
 from guardfix.facts.services import Facts
-from guardfix.facts.symbols import argument_of, call_of
+from guardfix.facts.symbols import argument_of, call_by
 from guardfix.facts.values import consumers, is_toolkit_call
 
 _MAPS = ("map", "unordered_map", "multimap")
@@ -286,7 +286,7 @@ def list_macro_ignores_positions(facts: Facts, entry: Node, expansion: Node) -> 
     if statements and all(
         part.form is Form.CALL
         and (name := part.callee)
-        and call_of(name)
+        and call_by(name)
         and expansion.statement
         and "++" not in part.text
         for part in statements

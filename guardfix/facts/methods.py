@@ -17,7 +17,7 @@ from guardfix.facts.expansions import is_code
 from guardfix.facts.meanings import access_of
 from guardfix.facts.services import Facts
 from guardfix.facts.signatures import builds_by_signature
-from guardfix.facts.symbols import call_of
+from guardfix.facts.symbols import call_by
 
 
 class Method(NamedTuple):
@@ -45,7 +45,7 @@ def methods_in(facts: Facts, source: Source, hits: Hits) -> Iterator[Method]:
             if (
                 name.form is not Form.NAME
                 or name.at != at
-                or not call_of(name)
+                or not call_by(name)
                 or facts.detection.covers(name)
             ):
                 continue

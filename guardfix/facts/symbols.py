@@ -87,7 +87,7 @@ class Symbols:
         names = (
             (self.node(*place) for place in self._expansions.direct(inside.source, macro)) if macro else ()
         )
-        return [call_of(name) or name if macro and macro.parameters is not None else name for name in names]
+        return [call_by(name) or name if macro and macro.parameters is not None else name for name in names]
 
     def declaration_of(self, source: Source, offset: int) -> Declaration | None:
         if source.directive_at(offset):
@@ -115,7 +115,7 @@ class Symbols:
 
     def callers(self, function: Declaration) -> list[Node]:
         """Each call in the tree that may reach it."""
-        calls = (call_of(name) for name in self.names_of(function.function)) if function.function else ()
+        calls = (call_by(name) for name in self.names_of(function.function)) if function.function else ()
         return [
             call for call in calls if call and _may_call(call, function) and self._may_mean(call, function)
         ]
@@ -168,7 +168,7 @@ class Symbols:
         )
 
 
-def call_of(name: Node) -> Node | None:
+def call_by(name: Node) -> Node | None:
     """The call in which a name is what is called."""
     call = name.around(Form.CALL)
     return call if call and call.callee is name else None

@@ -21,7 +21,7 @@ from guardfix.facts.meanings import (
     is_type_parameter,
 )
 from guardfix.facts.signatures import record_of
-from guardfix.facts.symbols import argument_of, call_of
+from guardfix.facts.symbols import argument_of, call_by
 
 _MOST_MENTIONS = 300  # Of a template whose arguments are looked at.
 _DEEPEST = 32  # Nodes that lead to other nodes.
@@ -178,7 +178,7 @@ class Types:
         template, position = scope_of(parameter), parameter.declaration.position
         if position < len(arguments := name.parts("")):
             return self.as_declared(arguments[position])
-        call, found = call_of(name), list[Type]()
+        call, found = call_by(name), list[Type]()
         arguments = call.arguments if call else name.parts("parameter")  # Those of an explicit instance.
         taking = template.parameters if isinstance(template, Declaration) else []
         for taken, argument in zip(taking, arguments, strict=False):
@@ -421,7 +421,7 @@ class Types:
             each for each in self.names.mentions(at.source, macro.name) if each.form is Form.NAME
         ]
         if word in (parameters := macro.parameters or ()):
-            calls = filter(None, map(call_of, sites))
+            calls = filter(None, map(call_by, sites))
             return [each for call in calls for each in call.arguments[parameters.index(word) :][:1]]
         meant = (each for site in sites for each in self._nearby(word, site, (*macros, macro.name)))
         return list({id(each): each for each in meant}.values()) or [None]
@@ -442,7 +442,7 @@ def instantiates(name: Node) -> bool:
     """Whether a mention of a template gives it arguments, and is no specialisation."""
     if isinstance(name, Declarator):
         return "template" in name.declaration.specifiers
-    return name.role != "name" and bool(name.children or call_of(name))
+    return name.role != "name" and bool(name.children or call_by(name))
 
 
 def _is_specialisation(meaning: Meaning) -> bool:

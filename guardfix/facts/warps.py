@@ -3,7 +3,7 @@
 from guardfix.cpp.nodes import LOOPS, Declaration, Declarator, Form, Node
 from guardfix.cpp.scopes import local_of, names_of
 from guardfix.facts.answers import YES, Answer, every, unknown
-from guardfix.facts.symbols import Symbols, call_of
+from guardfix.facts.symbols import Symbols, call_by
 from guardfix.facts.values import only_read
 from guardfix.files.listing import UNIT_SUFFIXES
 
@@ -25,7 +25,7 @@ def whole_warp_reaches(symbols: Symbols, node: Node, depth: int = 0) -> Answer:
         return unknown("its function may have callers outside the tree", function)
     return every(
         whole_warp_reaches(symbols, name, depth + 1)
-        if call_of(name)
+        if call_by(name)
         else unknown("its function is passed on", name)
         for name in names
     )

@@ -12,7 +12,7 @@ from guardfix.facts.answers import YES, Answer, no
 from guardfix.facts.expansions import macro_at
 from guardfix.facts.services import Facts
 from guardfix.facts.statuses import failing_status
-from guardfix.facts.symbols import argument_of, call_of
+from guardfix.facts.symbols import argument_of, call_by
 from guardfix.facts.use import Use
 from guardfix.fallbacks.sites import Rendering
 from guardfix.remedies.outlook import Licence, Outlook
@@ -57,7 +57,7 @@ class UseContext:
     def call(self) -> Node | None:
         if self.kind in (Kind.FIELD, Kind.ENUMERATOR, Kind.HEADER) or self.use.pasted or not self._ends_name:
             return None
-        call = call_of(self.name)
+        call = call_by(self.name)
         return call if call and call.op == "(" and self.use.passed is None else None
 
     @property

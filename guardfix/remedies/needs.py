@@ -15,7 +15,7 @@ from guardfix.facts.answers import YES, Answer, every, no, unknown
 from guardfix.facts.device import specifiers
 from guardfix.facts.effects import is_zero
 from guardfix.facts.statuses import failing_status
-from guardfix.facts.symbols import argument_of, call_of
+from guardfix.facts.symbols import argument_of, call_by
 from guardfix.facts.values import consumers, only_read, only_shown, readers, written_through
 from guardfix.facts.warps import whole_warp_reaches
 from guardfix.fallbacks.names import outline
@@ -91,7 +91,7 @@ def _calls(context: UseContext) -> Iterator[Node]:
         yield context.call
         return
     name = context.symbols.node(*context.use.pasted) if context.use.pasted else context.node
-    if context.use.pasted and (call := call_of(name)):
+    if context.use.pasted and (call := call_by(name)):
         yield call
         return
     whole = context.name.around(Form.CALL) or name if context.use.pasted else name

@@ -3,7 +3,7 @@
 from guardfix.catalog.buildsets import CUDA
 from guardfix.cpp.nodes import Form, Node
 from guardfix.cpp.tokens import tokens_in
-from guardfix.facts.symbols import call_of
+from guardfix.facts.symbols import call_by
 from guardfix.model.errors import NoFix
 from guardfix.model.reach import ever
 from guardfix.remedies.context import UseContext
@@ -32,7 +32,7 @@ def with_query(context: UseContext, helper: str, builds: int) -> list[Rewrite]:
 
 
 def _fills(name: Node, access: Node | None) -> bool:
-    if not access or not (call := call_of(name)) or not call.arguments:
+    if not access or not (call := call_by(name)) or not call.arguments:
         return False
     given = call.arguments[0].bare
     struct = given.children[0].bare if given.is_a(Form.UNARY, "&") else given

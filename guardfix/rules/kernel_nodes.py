@@ -9,7 +9,7 @@ from guardfix.cpp.scopes import local_of
 from guardfix.cpp.text import Source
 from guardfix.facts.candidates import OLD_NODE_PARAMETERS
 from guardfix.facts.services import Facts
-from guardfix.facts.symbols import Symbols, call_of
+from guardfix.facts.symbols import Symbols, call_by
 from guardfix.facts.use import Use
 from guardfix.model import Release
 from guardfix.model.reach import both
@@ -32,7 +32,7 @@ def old_parameters_passed(facts: Facts, source: Source) -> Iterator[Use]:
     for entry in filter(None, map(lookup, _TAKERS)):
         for name in facts.symbols.names_near(source, entry.name):
             reach = program.reach_at(name.source, name.start)
-            call, failing = call_of(name), both(reach, _GAP & program.selected)
+            call, failing = call_by(name), both(reach, _GAP & program.selected)
             if call and call.arguments and failing:
                 words = _words_of_type(facts.symbols, call.arguments[-1])
                 is_old, is_current = (not words.isdisjoint(each) for each in (OLD_NODE_PARAMETERS, _CURRENT))

@@ -3,7 +3,7 @@
 import pytest
 
 from guardfix.catalog.names import lookup
-from guardfix.facts.symbols import call_of
+from guardfix.facts.symbols import call_by
 from guardfix.model.reach import EVERY
 
 HEAD = """
@@ -51,7 +51,7 @@ DOES_NOT = [
 def copes(marked):
     def answer(text):
         facts, name = marked(HEAD + text)
-        return facts.handling.of_status(call_of(name), lookup(name.op), "cudaErrorNotSupported", EVERY)
+        return facts.handling.of_status(call_by(name), lookup(name.op), "cudaErrorNotSupported", EVERY)
 
     return answer
 

@@ -11,7 +11,7 @@ from guardfix.cpp.words import offsets_of
 from guardfix.facts.answers import YES, Answer, no, unknown
 from guardfix.facts.expansions import Place, is_code
 from guardfix.facts.services import Facts
-from guardfix.facts.symbols import call_of, is_file_local
+from guardfix.facts.symbols import call_by, is_file_local
 from guardfix.facts.textures.declarations import has_hidden_mentions, is_kernel, mentions, places_in_code
 from guardfix.model.reach import both, without
 
@@ -36,7 +36,7 @@ def launches_reading(facts: Facts, reference: Declarator) -> Iterator[Node | Ans
             elif function not in seen:
                 seen.add(function)
                 for other in _names_of(facts, function):
-                    call = call_of(other)
+                    call = call_by(other)
                     if call and (_is_on_device(facts, other) or not is_kernel(facts, function)):
                         pending += [other] * _is_on_device(facts, other)
                     elif call and call.children[0].form is Form.LAUNCH:
@@ -98,7 +98,7 @@ def read_only_after_launch(facts: Facts, source: Source) -> Answer:
     if name := _first_named(facts, _BY_NAME):
         return no("the project looks references up in a module", name)
     for getter in ("cudaGetTextureReference", "cudaGetSurfaceReference"):
-        for call in filter(None, map(call_of, _named(facts, getter))):
+        for call in filter(None, map(call_by, _named(facts, getter))):
             if any(each.is_a(Form.LITERAL, '"') for each in call.walk()):
                 return no("the project looks a reference up by its name", call)
     return _no_kernel_polls(facts, source)
