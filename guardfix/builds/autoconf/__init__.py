@@ -8,7 +8,7 @@ from functools import partial
 from guardfix.builds.commands import Command, Tool
 from guardfix.builds.scripts import calls
 from guardfix.builds.scripts.calls import Call, script_text
-from guardfix.builds.scripts.toolkit import AskedToolkit
+from guardfix.builds.scripts.toolkit import AskedToolkit, for_each_release
 from guardfix.builds.scripts.values import fields, joined
 from guardfix.files.tree import Tree
 
@@ -49,7 +49,9 @@ def _read(tree: Tree, main: str) -> Iterable[Command]:
         run.calls()
         return [it for name in expansion.substituted for it in _calls(name, run.words.variable(name))]
 
-    return calls.commands_of(tree, main, follow, script.locate, script)
+    return calls.commands_of(
+        tree, main, for_each_release(tree.settings.releases, follow), script.locate, script
+    )
 
 
 def _calls(name: str, values: Sequence[str]) -> Iterator[Call]:

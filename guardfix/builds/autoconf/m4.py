@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import groupby
 
-from guardfix.builds.scripts.values import NOWHERE, TooLong, Traced, origins_of, part, written_at
+from guardfix.builds.scripts.values import NOWHERE, TooLong, origins_of, part, traced, written_at
 from guardfix.builds.shell.source import Segment
 from guardfix.cpp.text import Unreadable
 
@@ -171,4 +171,4 @@ def _filled(body: str, given: Sequence[str]) -> str:
 
 
 def _together(pieces: Sequence[str]) -> str:
-    return Traced("".join(pieces), (origin for piece in pieces for origin in origins_of(piece)))
+    return traced("".join(pieces), (origin for piece in pieces for origin in origins_of(piece)))

@@ -1,4 +1,4 @@
-"""Follows a Python build script on one release, and notes the flags that it hands to other programs.
+"""Follows a Python build script, for a release and all that it treats alike.
 
 Nothing of the script is run. Where a test cannot be decided both branches are followed: a name then has
 either value, and a list has what both branches add.
@@ -11,24 +11,28 @@ from contextlib import suppress
 from functools import partial
 from typing import Any, NamedTuple
 
-from guardfix.builds.commands import Tool
 from guardfix.builds.python import operations
-from guardfix.builds.python.operations import UNKNOWN, as_text, choices_of, either, items_of, on_each, truth
-from guardfix.builds.python.source import PythonScript
-from guardfix.builds.scripts.calls import (
-    MOST_STEPS,
-    TORCH_LIST,
-    Call,
-    calls_in,
-    calls_with_variable,
-    without_launcher,
+from guardfix.builds.python.choices import (
+    UNKNOWN,
+    Either,
+    Varying,
+    choices_of,
+    either,
+    lifted,
+    on_each,
+    settled,
+    truth,
+    varying,
 )
-from guardfix.builds.scripts.toolkit import AskedToolkit, is_trial
-from guardfix.builds.scripts.values import TooLong, fields, is_nvcc, joined, label_of, unknown, written_at
+from guardfix.builds.python.operations import as_text, items_of
+from guardfix.builds.python.programs import TORCH_ARCHITECTURES, NvccFails, calls_with, nvcc_answer
+from guardfix.builds.python.source import PythonScript
+from guardfix.builds.scripts.calls import MOST_STEPS, TORCH_LIST, Call
+from guardfix.builds.scripts.toolkit import AskedToolkit
+from guardfix.builds.scripts.values import TooLong, is_nvcc, joined, label_of, unknown, written_at
 
-_PRINTS = re.compile(r"(?i)(?:\A|\.)(?:\w*print\w*|warn\w*|info|debug|error|\w*(?:Error|Exception)|exit)\Z")
-_NVCC_KEYS = frozenset(("nvcc", "extra_cuda_cflags", "nvcc_dlink"))
-_TORCH_LIST = re.compile(r"\d+\.\da?(?:\+PTX)?(?:;\d+\.\da?(?:\+PTX)?)+")
+_PRINTS = re.compile(r"(?i)\w*print\w*|warn\w*|info|debug|error|\w*(?:Error|Exception)|exit")
+_CHANGING = frozenset(("append", "add", "insert", "extend", "remove", "discard"))
 _ENVIRONMENT = "os.environ"
 
 
@@ -59,9 +63,7 @@ class PythonRun:
         self._called: set[ast.AST] = set()
         self._running: list[ast.AST] = []
         self._members: dict[str, Any] = {}  # Of all classes: the last with a name stands for the others.
-        self._constants: dict[
-            ast.AST, Any
-        ] = {}  # What functions return when nothing is known of their arguments.
+        self._constants: dict[ast.AST, Any] = {}  # What functions return for unknown arguments.
         self._read: set[str] = set()
         self._steps = self._doubts = 0
 
@@ -72,18 +74,20 @@ class PythonRun:
         # setuptools, or another module, calls the remaining functions and reads the remaining names.
         while self._uncalled:
             _, closure = self._uncalled.popitem()
-            self._export(self._enter(closure, [], {}))
+            self._note(self._exported, self._enter(closure, [], {}))
         for name, value in self._globals.names.items():
             if name not in self._read:
-                self._export(value)
+                self._note(self._exported, value)
         return self._calls
 
-    def _export(self, value: Any) -> None:
+    def _exported(self, value: Any) -> Iterator[Call]:
         for each in choices_of(value):
-            is_list = (
-                isinstance(each, str) and _TORCH_LIST.fullmatch(each) and TORCH_LIST in self._script.text
-            )
-            self._hand_over(each, TORCH_LIST if is_list else "")
+            is_list = isinstance(each, str) and TORCH_ARCHITECTURES.fullmatch(each)
+            yield from calls_with(each, TORCH_LIST if is_list and TORCH_LIST in self._script.text else "")
+
+    def _note(self, calls: Callable[..., Iterator[Call]], *given: Any) -> None:
+        """A version in a value sets no release apart, unless it reaches a tool."""
+        self._calls += settled(varying(self._toolkit, lambda: tuple(calls(*given))))
 
     def _block(self, statements: Sequence[ast.stmt]) -> None:
         for statement in statements:
@@ -92,21 +96,21 @@ class PythonRun:
     def _execute(self, node: ast.stmt) -> None:
         match node:
             case ast.Assign(targets, value):
-                result = self._value(value)
+                result = self._result(value)
                 for target in targets:
                     self._assign(target, result)
             case ast.AnnAssign(target, _, ast.expr() as value):
-                self._assign(target, self._value(value))
+                self._assign(target, self._result(value))
             case ast.AugAssign(target, operation, value):
-                old, added = self._value(target), self._value(value)
+                old, added = self._value(target), self._result(value)
                 if isinstance(operation, ast.Add) and all(isinstance(it, list) for it in choices_of(old)):
                     self._change(old, "extend", [added])
                 else:
                     self._assign(target, on_each(partial(operations.combined, operation), old, added))
             case ast.Expr(value):
-                self._value(value)
+                self._result(value)
             case ast.If(test, body, otherwise):
-                if (holds := truth(self._value(test))) is None:
+                if (holds := truth(self._result(test))) is None:
                     self._any_of(body, otherwise)
                 else:
                     self._block(body if holds else otherwise)
@@ -136,7 +140,7 @@ class PythonRun:
                     {it.asname or it.name: unknown(f"{module}.{it.name}") for it in names}
                 )
             case ast.Return(value):
-                self._scope.returned.append(self._value(value))
+                self._scope.returned.append(self._result(value))
                 raise Leaves(ast.Return)
             case ast.Raise() | ast.Break() | ast.Continue():
                 raise Leaves(type(node))
@@ -156,7 +160,9 @@ class PythonRun:
             names.clear()
             names.update(before)
         self._doubts -= 1
-        for name in dict.fromkeys(name for end in ends for name in end):
+        for name in dict.fromkeys(
+            name for end in ends for name, it in end.items() if it is not before.get(name, before)
+        ):
             values = [end[name] for end in ends if name in end]
             names[name] = values[0] if all(each is values[0] for each in values) else either(values)
         if len(exits) == len(branches):
@@ -210,85 +216,97 @@ class PythonRun:
             if isinstance(each, dict) and is_key:
                 each[key] = either([each[key], value]) if self._doubts and key in each else value
             elif isinstance(key, str):
-                self._hand_over(value, key)
+                self._note(calls_with, value, key)
 
     def _value(self, node: ast.expr | None) -> Any:
+        return settled(self._result(node))
+
+    def _result(self, node: ast.expr | None) -> Any:
+        """It may vary with the release."""
         self._steps += 1
         if self._steps > MOST_STEPS:
             raise TooLong
         if node is None:
             return None
         value = self._evaluate(node)
-        for each in choices_of(value):
+        for each in value.choices if type(value) is Either else (value,):
             if is_nvcc(each):
                 self._script.compilers[str(each)][node] = None
         return value
 
     def _evaluate(self, node: ast.expr) -> Any:
-        match node:
-            case ast.Constant(str()):
-                return self._script.pieces(node)[0]
-            case ast.Constant(int() as number) if self._script.source(node) == str(number) and number > 1:
-                return operations.numeral(written_at(str(number), self._script.span(node)[0]))
-            case ast.Constant(constant):
-                return constant.decode("latin-1") if isinstance(constant, bytes) else constant
+        match node:  # The most frequent come first.
+            case ast.Name():
+                return self._look_up(node.id)
+            case ast.Constant():
+                return self._constant(node)
+            case ast.Call():
+                return self._call(node)
+            case ast.Attribute():
+                if (dotted := f"{getattr(node.value, 'id', '')}.{node.attr}") in self._globals.names:
+                    return self._look_up(dotted)
+                value = on_each(operations.attribute_of, self._result(node.value), node.attr)
+                if label_of(value) == "torch.version.cuda":
+                    return varying(self._toolkit, lambda: str(self._toolkit.release))
+                return value
+            case ast.Compare(first, tests, others):
+                sides = [self._result(each) for each in (first, *others)]
+                return self._toolkit.decide(partial(self._compare, tests, sides))
+            case ast.List(items) | ast.Set(items):
+                return list(map(settled, self._spread(items)))
+            case ast.Subscript(holder, key):
+                return on_each(operations.subscripted, self._result(holder), self._result(key))
             case ast.JoinedStr(parts):
                 pieces = zip(parts, self._script.pieces(node), strict=True)
                 values = [
-                    self._value(it.value) if isinstance(it, ast.FormattedValue) else text
+                    self._result(it.value) if isinstance(it, ast.FormattedValue) else text
                     for it, text in pieces
                 ]
                 return on_each(lambda *chosen: joined(list(map(as_text, chosen))), *values)
-            case ast.Name(name):
-                return self._look_up(name)
-            case ast.Attribute(holder, name):
-                if (dotted := f"{getattr(holder, 'id', '')}.{name}") in self._globals.names:
-                    return self._look_up(dotted)
-                value = on_each(operations.attribute_of, self._value(holder), name)
-                return str(self._toolkit.release) if label_of(value) == "torch.version.cuda" else value
-            case ast.List(items) | ast.Set(items):
-                return self._spread(items)
+            case ast.UnaryOp(ast.Not(), operand):
+                return UNKNOWN if (holds := truth(self._result(operand))) is None else not holds
+            case ast.BoolOp(operation, operands):
+                return self._logical(operands, stops_at=isinstance(operation, ast.Or))
+            case ast.BinOp(left, operation, right):
+                return on_each(partial(operations.combined, operation), *map(self._result, (left, right)))
             case ast.Tuple(items):
-                return tuple(self._spread(items))
+                return lifted(tuple, self._spread(items))
             case ast.Dict(keys, values):
                 table: dict[Any, Any] = {}
-                for key, value in zip(map(self._value, keys), map(self._value, values), strict=True):
+                for key, value in zip(map(self._value, keys), map(self._result, values), strict=True):
                     if key is None:
-                        on_each(table.update, value)
+                        on_each(table.update, settled(value))
                     else:
                         self._store(table, key, value)
                 return table
-            case ast.Subscript(holder, key):
-                return on_each(operations.subscripted, self._value(holder), self._value(key))
             case ast.Slice(lower, upper, None):
                 return slice(self._value(lower), self._value(upper))
-            case ast.BinOp(left, operation, right):
-                return on_each(partial(operations.combined, operation), self._value(left), self._value(right))
-            case ast.UnaryOp(ast.Not(), operand):
-                return UNKNOWN if (holds := truth(self._value(operand))) is None else not holds
             case ast.UnaryOp(ast.USub(), operand):
-                return on_each(lambda number: -number, self._value(operand))
-            case ast.BoolOp(operation, operands):
-                return self._logical(operands, stops_at=isinstance(operation, ast.Or))
-            case ast.Compare(first, tests, others):
-                sides = [self._value(each) for each in (first, *others)]
-                steps = zip(tests, sides, sides[1:], strict=False)
-                found = {truth(on_each(partial(operations.compared, self._toolkit), *it)) for it in steps}
-                return False if False in found else UNKNOWN if None in found else True
+                return on_each(lambda number: -number, self._result(operand))
             case ast.IfExp(test, body, otherwise):
-                if (holds := truth(self._value(test))) is None:
-                    return either([self._value(body), self._value(otherwise)])
-                return self._value(body if holds else otherwise)
+                if (holds := truth(self._result(test))) is None:
+                    return either([self._result(body), self._result(otherwise)])
+                return self._result(body if holds else otherwise)
             case ast.NamedExpr(target, named):
-                self._assign(target, value := self._value(named))
+                self._assign(target, value := self._result(named))
                 return value
             case ast.ListComp(item, loops) | ast.GeneratorExp(item, loops) | ast.SetComp(item, loops):
                 return self._inside(Scope({}, self._scope, []), lambda: list(self._collect(item, loops)))
             case ast.Lambda():
                 return Closure(node, self._scope)
-            case ast.Call():
-                return self._call(node)
         return UNKNOWN
+
+    def _constant(self, node: ast.Constant) -> Any:
+        if isinstance(value := node.value, str):
+            return self._script.pieces(node)[0]
+        if isinstance(value, int) and value > 1 and self._script.source(node) == str(value):
+            return operations.numeral(written_at(str(value), self._script.span(node)[0]))
+        return value.decode("latin-1") if isinstance(value, bytes) else value
+
+    def _compare(self, tests: Sequence[ast.cmpop], sides: list[Any]) -> Any:
+        steps = zip(tests, sides, sides[1:], strict=False)
+        found = {truth(on_each(operations.compared, self._toolkit, *it)) for it in steps}
+        return False if False in found else UNKNOWN if None in found else True
 
     def _look_up(self, name: str) -> Any:
         self._read.add(name)
@@ -301,19 +319,19 @@ class PythonRun:
         items: list[Any] = []
         for node in nodes:
             items += (
-                items_of(self._value(node.value)) if isinstance(node, ast.Starred) else [self._value(node)]
+                items_of(self._value(node.value)) if isinstance(node, ast.Starred) else [self._result(node)]
             )
         return operations.bounded(items)
 
     def _logical(self, operands: Sequence[ast.expr], stops_at: bool) -> Any:
         possible: list[Any] = []
         for operand in operands[:-1]:
-            value = self._value(operand)
-            possible += [each for each in choices_of(value) if truth(each) in (stops_at, None)]
-            if truth(value) is stops_at:
+            if (holds := truth(value := self._result(operand))) is not (not stops_at):
+                possible += [each for each in choices_of(value) if truth(each) in (stops_at, None)]
+            if holds is stops_at:
                 break
         else:
-            possible.append(value := self._value(operands[-1]))
+            possible.append(value := self._result(operands[-1]))
         return value if truth(value) is False and not stops_at else either(possible)
 
     def _collect(self, item: ast.expr, loops: Sequence[ast.comprehension]) -> Iterator[Any]:
@@ -336,27 +354,29 @@ class PythonRun:
         given = self._spread(node.args)
         named: dict[str, Any] = {}
         for keyword in node.keywords:
-            value = self._value(keyword.value)
+            value = self._result(keyword.value) if keyword.arg else self._value(keyword.value)
             named |= {keyword.arg: value} if keyword.arg else value if isinstance(value, dict) else {}
         if not isinstance(node.func, ast.Attribute):
-            return on_each(lambda callee: self._apply(callee, given, named), self._value(node.func))
-        holder, name = self._value(node.func.value), node.func.attr
-        if self._change(holder, name, given):
-            return None
-        return on_each(lambda each: self._method(each, name, given, named), holder)
+            return on_each(self._apply, self._value(node.func), given, named)
+        holder, name = self._result(node.func.value), node.func.attr
+        if name in _CHANGING or name in ("setdefault", "update"):
+            holder, given = settled(holder), list(map(settled, given))
+            if name in _CHANGING and self._change(holder, name, given):
+                return None
+        if type(holder) is Varying:
+            return on_each(operations.method_call, name, named, holder, *given)
+        return on_each(self._method, holder, name, given, named)
 
     def _change(self, holder: Any, method: str, given: list[Any]) -> bool:
-        """Whether it is a method that changes a list."""
-        lists = [each for each in choices_of(holder) if isinstance(each, list)]
-        if not lists or not given or method not in ("append", "add", "insert", "extend", "remove", "discard"):
-            return False
+        """Whether there is a list to change."""
+        lists = [each for each in choices_of(holder) if isinstance(each, list)] if given else []
         for each in lists:
             if method not in ("remove", "discard"):
                 each += items_of(given[0]) if method == "extend" else given[-1:]
                 operations.bounded(each)
             elif not self._doubts and given[0] in each:
                 each.remove(given[0])
-        return True
+        return bool(lists)
 
     def _method(self, holder: Any, name: str, given: list[Any], named: dict[str, Any]) -> Any:
         label = label_of(holder)
@@ -371,7 +391,7 @@ class PythonRun:
                 method, [holder] * (not getattr(method.node, "decorator_list", ())) + given, named
             )
         if label is None or name in ("strip", "decode"):
-            return on_each(lambda *chosen: operations.method_call(holder, name, chosen, named), *given)
+            return on_each(operations.method_call, name, named, holder, *given)
         return self._apply(unknown(f"{label}.{name}"), given, named)
 
     def _apply(self, callee: Any, given: list[Any], named: dict[str, Any]) -> Any:
@@ -379,27 +399,30 @@ class PythonRun:
             return self._enter(callee, given, named)
         name = label_of(callee) or ""
         if name in ("map", "filter"):
-            results = [(each, self._apply(given[0], [each], {})) for each in items_of(given[1])]
+            results = [
+                (each, settled(self._apply(settled(given[0]), [each], {}))) for each in items_of(given[1])
+            ]
             return (
                 [it[1] for it in results]
                 if name == "map"
                 else [a for a, b in results if truth(b) is not False]
             )
         if name in ("os.getenv", f"{_ENVIRONMENT}.get"):
-            return either([unknown(as_text(given[0])), *given[1:], *named.values()])
+            return either([unknown(as_text(settled(given[0]))), *given[1:], *named.values()])
         if name.endswith("which") and is_nvcc(given[0]):
             return unknown("which(nvcc)")
-        result = on_each(lambda *chosen: operations.library_call(name, chosen, named), *given)
-        if NotImplemented not in choices_of(result):
-            return result
-        if _PRINTS.search(name):
+        if operations.is_pure(name):
+            return on_each(operations.library_call, name, named, *given)
+        if _PRINTS.fullmatch(name.rpartition(".")[2]):
             return UNKNOWN
-        if given and (answer := self._ask_nvcc(name, given[0])) is not None:
-            return answer
-        for value in given:
-            self._hand_over(value)
-        self._hand_over(named)
-        return unknown(f"{name}({'nvcc' if 'nvcc' in given else ''})")
+        try:
+            if given and (answer := nvcc_answer(self._toolkit, name, given[0])) is not None:
+                return answer
+        except NvccFails:
+            raise Leaves(ast.Raise) from None
+        if given or named:
+            self._note(lambda: (call for value in (*given, named) for call in calls_with(value)))
+        return unknown(f"{name}({'nvcc' * ('nvcc' in filter(is_nvcc, given))})")
 
     def _enter(self, closure: Closure, given: list[Any], named: dict[str, Any]) -> Any:
         node, declared = closure.node, closure.node.args
@@ -418,7 +441,7 @@ class PythonRun:
         names |= zip(reversed(positional), map(self._value, reversed(declared.defaults)), strict=False)
         names |= dict(zip(positional, given, strict=False)) | named
         if declared.vararg:
-            names[declared.vararg.arg] = given[len(positional) :]
+            names[declared.vararg.arg] = list(map(settled, given[len(positional) :]))
         if declared.kwarg:
             names[declared.kwarg.arg] = named
         scope = Scope(names, closure.scope, [])
@@ -432,55 +455,10 @@ class PythonRun:
         finally:
             self._running.pop()
         result = either(scope.returned)
-        if is_plain and not any(isinstance(each, list | dict) for each in choices_of(result)):
+        if is_plain and not self._toolkit.decide(lambda: _may_change(result)):
             self._constants[node] = result
         return result
 
-    def _ask_nvcc(self, function: str, command: Any) -> Any:
-        """The result of a call that runs nvcc only to learn something. None for any other."""
-        lines = map(without_launcher, _command_lines(command))
-        if not (line := next((each for each in lines if each and is_nvcc(each[0])), None)):
-            return None
-        output = self._toolkit.output(line[1:])
-        if output is None and not is_trial(line):
-            return None
-        works, name = output is not None or self._toolkit.accepts(line[1:]), function.rpartition(".")[2]
-        if name in ("call", "system"):
-            return int(not works)
-        if not works and name.startswith("check_"):
-            raise Leaves(ast.Raise)
-        return output or operations.Finished(int(not works))
 
-    def _hand_over(self, value: Any, key: str = "") -> None:
-        """A value leaves the script, under the name of an argument, a key or an environment variable."""
-        for each in choices_of(value):
-            if isinstance(each, dict):
-                for inner_key, inner in each.items():
-                    self._hand_over(inner, as_text(inner_key))
-                continue
-            if isinstance(each, str):
-                self._calls += calls_with_variable(key, each)
-            for line in _command_lines(each):
-                if key in _NVCC_KEYS:
-                    self._calls.append(Call(Tool.NVCC, tuple(line), None))
-                elif key == "libraries":
-                    self._calls.append(Call(Tool.LINKER, tuple(line), None))
-                else:
-                    self._calls += calls_in(line)
-
-
-def _command_lines(value: Any) -> Iterator[list[str]]:
-    """A list or a string as arguments, so many times that each choice of each item occurs."""
-    for each in choices_of(value):
-        if isinstance(each, str):
-            yield from (fields(line) for line in fields(each, r"\n&|"))
-        elif isinstance(each, list | tuple):
-            items = list(map(choices_of, each))
-            for index in range(max(map(len, items), default=0)):
-                texts = (as_text(item[min(index, len(item) - 1)]) for item in items)
-                # A build that joins the list for a shell may keep an option and its value in one item.
-                yield [word for text in texts for word in (fields(text) if _has_value(text) else [text])]
-
-
-def _has_value(text: str) -> bool:
-    return text.startswith(("-gencode ", "-arch ", "--generate-code "))
+def _may_change(value: Any) -> bool:
+    return any(isinstance(each, (list, dict)) for each in choices_of(value))

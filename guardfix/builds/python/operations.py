@@ -3,13 +3,14 @@
 import ast
 import operator
 import re
-from collections.abc import Callable, Iterable, Sequence
-from itertools import islice, product
+from collections.abc import Callable, Sequence
+from itertools import islice
 from string import Formatter
 from typing import Any, NamedTuple
 
 from packaging.version import Version
 
+from guardfix.builds.python.choices import UNKNOWN, Either, choices_of, either, settled
 from guardfix.builds.scripts.toolkit import AskedToolkit
 from guardfix.builds.scripts.values import (
     LONGEST_VALUE,
@@ -24,9 +25,6 @@ from guardfix.builds.scripts.values import (
     unknown,
 )
 
-MOST_CHOICES = 16
-UNKNOWN = unknown("")
-FAILURES = (ArithmeticError, AttributeError, LookupError, TypeError, ValueError, re.error)
 _COMPARISONS: dict[type, Callable[[Any, Any], bool]] = {
     ast.Eq: operator.eq,
     ast.NotEq: operator.ne,
@@ -67,20 +65,22 @@ _ON_KNOWN: dict[str, Callable[..., Any]] = {
     **{f"re.{each.__name__}": each for each in (re.search, re.match, re.findall, re.compile, re.split)},
     "range": lambda *given: list(islice(range(*given), 1000)),
 }
-_VERSION_PARSER = re.compile(r"(?:\A|\.)(?:(?:Loose|Strict)?Version|parse_version|version\.parse)\Z")
+_ON_TEXT: dict[str, Callable[..., Any]] = {
+    **dict.fromkeys(
+        ("str", "os.fspath", "os.path.abspath", "os.path.realpath", "pathlib.Path"),
+        lambda *given: as_text(given[0]),
+    ),
+    "os.path.join": lambda *given: joined(list(map(as_text, given)), "/"),
+    "shlex.split": lambda *given: fields(given[0]),
+}
+_PURE = frozenset((*_ON_LISTS, *_ON_KNOWN, *_ON_TEXT, "int"))
+_VERSION_PARSERS = (".Version", ".LooseVersion", ".StrictVersion", ".parse_version", ".version.parse")
 _CUTTING = frozenset(
     "split rsplit splitlines partition rpartition strip lstrip rstrip removeprefix removesuffix".split()
 )
 _ASKING = frozenset(
     "startswith endswith index find count lower upper isdigit group groups search match findall get".split()
 )
-
-
-class Either:
-    """One of several values, after a test that only a run could decide."""
-
-    def __init__(self, choices: list[Any]) -> None:
-        self.choices = choices
 
 
 class Finished(NamedTuple):
@@ -101,38 +101,8 @@ def numeral(text: str) -> Numeral:
     return number
 
 
-def choices_of(value: Any) -> list[Any]:
-    return value.choices if isinstance(value, Either) else [value]
-
-
-def either(values: Iterable[Any]) -> Any:
-    distinct = {_identity(each): each for value in values for each in choices_of(value)}
-    choices = list(distinct.values())
-    if len(choices) > MOST_CHOICES:  # Those that name an architecture or a standard matter most.
-        by_flags = {tuple(re.findall(r"(?:sm_|compute_|std=)[\w+]+", repr(each))): each for each in choices}
-        choices = [*list(by_flags.values())[: MOST_CHOICES - 1], UNKNOWN]
-    return choices[0] if len(choices) == 1 else Either(choices) if choices else None
-
-
-def on_each(function: Callable[..., Any], *values: Any) -> Any:
-    """The function's result for every choice of the values. What Python would refuse is unknown."""
-    results = []
-    is_plain = Either not in map(type, values)
-    for chosen in [values] if is_plain else islice(product(*map(choices_of, values)), MOST_CHOICES**2):
-        try:
-            results.append(function(*chosen))
-        except FAILURES:
-            results.append(UNKNOWN)
-    return results[0] if len(results) == 1 else either(results)
-
-
-def truth(value: Any) -> bool | None:
-    found = {None if label_of(each) is not None else bool(each) for each in choices_of(value)}
-    return found.pop() if len(found) == 1 else None
-
-
 def is_known(value: Any) -> bool:
-    if isinstance(value, list | tuple):
+    if isinstance(value, (list, tuple)):
         return all(map(is_known, value))
     return not is_unknown(value) and not isinstance(value, Either)
 
@@ -213,31 +183,29 @@ def attribute_of(value: Any, name: str) -> Any:
     return value if name == "stdout" else UNKNOWN
 
 
-def library_call(name: str, given: Sequence[Any], named: dict[str, Any]) -> Any:
-    """NotImplemented for a function that may do more than return a value."""
-    if name in ("str", "os.fspath", "os.path.abspath", "os.path.realpath", "pathlib.Path"):
-        return as_text(given[0])
-    if name == "os.path.join":
-        return joined(list(map(as_text, given)), "/")
-    if name == "shlex.split":
-        return fields(given[0])
+def is_pure(function: str) -> bool:
+    """Whether it is a function of a library that only returns a value."""
+    return function in _PURE or f".{function}".endswith(_VERSION_PARSERS)
+
+
+def library_call(name: str, named: dict[str, Any], *given: Any) -> Any:
+    if name in _ON_TEXT:
+        return _ON_TEXT[name](*given)
     if name in _ON_LISTS:
         return UNKNOWN if any(map(is_unknown, given)) else _ON_LISTS[name](*given, **named)
-    if name in _ON_KNOWN or name == "int" or _VERSION_PARSER.search(name):
-        if not is_known(given):  # A conversion keeps the name that says what the value is.
-            return given[0] if name not in _ON_KNOWN or name == "float" else UNKNOWN
-        if name == "int":
-            return numeral(given[0]) if isinstance(given[0], str) else int(given[0])
-        return _ON_KNOWN.get(name, Version)(*given)
-    return NotImplemented
+    if not is_known(given):  # A conversion keeps the name that says what the value is.
+        return given[0] if name not in _ON_KNOWN or name == "float" else UNKNOWN
+    if name == "int":
+        return numeral(given[0]) if isinstance(given[0], str) else int(given[0])
+    return _ON_KNOWN.get(name, Version)(*given)
 
 
-def method_call(value: Any, name: str, given: Sequence[Any], named: dict[str, Any]) -> Any:
+def method_call(name: str, named: dict[str, Any], value: Any, *given: Any) -> Any:
     if isinstance(value, dict):
         if name == "get" and is_unknown(given[0]):
             return either([*value.values(), *given[1:]])
         if name in ("items", "keys", "values"):
-            return list(getattr(value, name)())
+            return list(getattr({key: settled(each) for key, each in value.items()}, name)())
     if name in ("copy", "decode", "read"):
         return value.copy() if name == "copy" else value
     if isinstance(value, str):
@@ -264,9 +232,3 @@ def _formatted(template: str, given: Sequence[Any], named: dict[str, Any]) -> st
             value = given[int(field)] if field.isdigit() else named[field] if field else unnumbered.pop(0)
             pieces.append(as_text(choices_of(value)[-1]))
     return joined(pieces)
-
-
-def _identity(value: Any) -> object:
-    if isinstance(value, str | int | float | None):
-        return value, getattr(getattr(value, "text", value), "origins", None)
-    return id(value)

@@ -2,15 +2,16 @@
 
 import posixpath
 import re
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from functools import cache
 from typing import NamedTuple
 
 from guardfix.builds.commands import Command, Tool, Word
 from guardfix.builds.nvcc_options import options_in
-from guardfix.builds.scripts.toolkit import AskedToolkit, for_each_release
 from guardfix.builds.scripts.values import NOWHERE, TooLong, fields, is_nvcc, is_unknown, origins_of, part
 from guardfix.cpp.text import Unreadable
 from guardfix.files.tree import Tree
+from guardfix.model import Release
 
 LARGEST_SCRIPT = 1 << 20
 MOST_STEPS = 300_000
@@ -20,6 +21,10 @@ _LIST_READERS = {TORCH_LIST: TORCH, "CUDAARCHS": CMAKE, "-DCMAKE_CUDA_ARCHITECTU
 _FLAG_VARIABLE = re.compile(r"(?i)(?:-DCMAKE_|\w+_)?(?:nvcc_?(?:(?:ap|pre)pend_)?|cu(?:da)?_?)flags\w*")
 _MAY_FAIL = re.compile(
     r"gencode|(?:sm|compute)_[\d${%\"']|ARCH_LIST|CUDAARCHS|CUDA_ARCHITECTURES|std=|nvToolsExt|\.cu\b"
+)
+# Whatever makes a call has one of these, in lower case.
+_TOOL_WORDS = re.compile(
+    r"nvcc|cxx|\+\+|sm_|compute_|nvtoolsext|flags|arch_list|cudaarchs|cuda_architectures"
 )
 _TARGET = re.compile(r"(?:^| )--?(?:gencode|generate-code|arch|gpu-architecture)[= ]\S*(?:sm|compute)_\d")
 _NUMBER = re.compile(r"(?:sm_|compute_|\+\+|\A)(\d[\d.]*[af]?)")
@@ -39,7 +44,11 @@ Locate = Callable[[int, int], tuple[str, int, int, int]]
 
 def may_fail(text: str) -> bool:
     """A quick test for whether a script is worth following."""
-    return bool(_MAY_FAIL.search(text) or next(options_in(text), None))
+    return bool(_MAY_FAIL.search(text) or next(options_in(text), None)) and names_a_tool(text)
+
+
+def names_a_tool(text: str) -> bool:
+    return bool(_TOOL_WORDS.search(text.lower()))
 
 
 def script_text(tree: Tree, path: str) -> str:
@@ -84,22 +93,23 @@ def calls_with_variable(name: str, value: str) -> Iterator[Call]:
 
 
 def commands_of(
-    tree: Tree, script: str, follow: Callable[[AskedToolkit], list[Call]], locate: Locate, reading: object
+    tree: Tree, script: str, runs: Mapping[Release, list[Call]], locate: Locate, reading: object
 ) -> Iterator[Command]:
     """A command's detail is the reader's `reading` of the script, and the call's compiler."""
-    made: dict[int, tuple[list[Call], list[Command]]] = {}
-    for release, calls in for_each_release(tree.settings.releases, follow):
+    made: dict[int, list[Command]] = {}
+    word_of = cache(lambda text, _: _word(text, script, locate))
+    for release, calls in runs.items():
         if id(calls) not in made:
             commands = []
             for call in calls:
-                words = tuple(_word(each, script, locate) for each in call.arguments)
+                words = tuple(word_of(each, getattr(each, "origins", None)) for each in call.arguments)
                 sources = _sources(tree, script, call)
                 if words and (sources or call.tool is not Tool.HOST or "-lnvToolsExt" in call.arguments):
                     place = next((word for word in words if word.end), words[0])
                     detail = reading, call.compiler
                     commands.append(Command(script, release, call.tool, words, place, sources, detail=detail))
-            made[id(calls)] = calls, list({each[:-1]: each for each in reversed(commands)}.values())
-        yield from (command._replace(release=release) for command in made[id(calls)][1])
+            made[id(calls)] = list({each[:-1]: each for each in reversed(commands)}.values())
+        yield from (Command(script, release, *command[2:]) for command in made[id(calls)])
 
 
 def read_each(tree: Tree, paths: Iterable[str], read: Callable[[str], Iterable[Command]]) -> list[Command]:

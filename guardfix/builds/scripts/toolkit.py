@@ -1,7 +1,7 @@
 """What a release's nvcc answers when a script asks it."""
 
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import TypeVar
 
 from guardfix.builds.nvcc_options import named_architectures, options_in
@@ -16,34 +16,64 @@ _TRIAL = frozenset(("/dev/null", "-dryrun", "--dryrun"))
 
 
 class AskedToolkit:
-    """One release. It remembers the questions, since a script that gets the same answers does the same."""
+    """The first of some releases. The others stay `alike` for as long as they give the script its answers."""
 
-    def __init__(self, release: Release) -> None:
-        self._release, self._was_named = release, False
-        self._trials: dict[str, bool] = {}
+    def __init__(self, releases: Sequence[Release]) -> None:
+        self.alike = releases
         self.questions = 0
+        self._tried: Release | None = None
+        self._was_read = False
 
     @property
     def release(self) -> Release:
-        self._was_named = True
         self.questions += 1
-        return self._release
+        if self._tried:
+            self._was_read = True
+            return self._tried
+        self.alike = self.alike[:1]
+        return self.alike[0]
 
-    def answers_like(self, other: Release) -> bool:
-        return not self._was_named and all(_accepts(other, line) == was for line, was in self._trials.items())
+    def answers(self, ask: Callable[[], T]) -> dict[Release, T]:
+        """Each release's answer to a question without side effects. One if the release plays no part."""
+        if self._tried:
+            return {self._tried: ask()}
+        found, self._was_read = {}, False
+        try:
+            for release in self.alike:
+                self._tried = release
+                found[release] = ask()
+                if not self._was_read:
+                    break
+        finally:
+            self._tried = None
+        return found
+
+    def pick(self, answers: Mapping[Release, T], key: Callable[[T], object] = lambda it: it) -> T:
+        if self._tried:
+            self._was_read = True
+            return answers[self._tried]
+        own = key(answers[self.alike[0]])
+        self.alike = [each for each in self.alike if key(answers[each]) == own]
+        return answers[self.alike[0]]
+
+    def decide(self, ask: Callable[[], T]) -> T:
+        answers = self.answers(ask)
+        return self.pick(answers) if len(answers) > 1 else answers.popitem()[1]
 
     def accepts(self, arguments: Sequence[str]) -> bool:
         line = " ".join(arguments)
+        flags = [*named_architectures(line), *options_in(line)]
         self.questions += 1
-        return self._trials.setdefault(line, _accepts(self._release, line))
+        return self.decide(lambda: all(self.release in flag.accepted for flag in flags))
 
     def output(self, arguments: Sequence[str]) -> str | None:
         """None unless the arguments only ask nvcc about itself."""
         if "--version" in arguments or "-V" in arguments:
+            release = str(self.release)
             return (
                 "nvcc: NVIDIA (R) Cuda compiler driver\nCopyright (c) 2005-2025 NVIDIA Corporation\n"
-                f"Built on Mon\nCuda compilation tools, release {self.release}, V{self.release}.0\n"
-                f"Build cuda_{self.release}.r{self.release}/compiler.0_0\n"
+                f"Built on Mon\nCuda compilation tools, release {release}, V{release}.0\n"
+                f"Build cuda_{release}.r{release}/compiler.0_0\n"
             )
         for option, prefix in (("--list-gpu-arch", "compute"), ("--list-gpu-code", "sm")):
             if option in arguments:
@@ -54,7 +84,7 @@ class AskedToolkit:
         """An unknown value called `cuda_version` or the like, in the form of what it is compared with."""
         if not (match := _VERSION_NAME.search(label or "")):
             return None
-        major, minor = self.release.major, self.release.minor
+        major, minor = self.release
         if match[1]:
             number = major if match[1].lower() == "major" else minor
             return str(number) if isinstance(other, str) else number
@@ -72,15 +102,10 @@ def is_trial(arguments: Sequence[str]) -> bool:
     return not _TRIAL.isdisjoint(arguments)
 
 
-def for_each_release(
-    releases: Sequence[Release], follow: Callable[[AskedToolkit], T]
-) -> Iterator[tuple[Release, T]]:
-    last: tuple[AskedToolkit, T] | None = None
-    for release in releases:
-        if not last or not last[0].answers_like(release):
-            last = (toolkit := AskedToolkit(release)), follow(toolkit)
-        yield release, last[1]
-
-
-def _accepts(release: Release, line: str) -> bool:
-    return all(release in flag.accepted for flag in (*named_architectures(line), *options_in(line)))
+def for_each_release(releases: Sequence[Release], follow: Callable[[AskedToolkit], T]) -> dict[Release, T]:
+    """Releases that give a script the same answers share one result."""
+    found: dict[Release, T] = {}
+    while left := [each for each in releases if each not in found]:
+        result = follow(toolkit := AskedToolkit(left))
+        found |= dict.fromkeys(toolkit.alike, result)
+    return {release: found[release] for release in releases}

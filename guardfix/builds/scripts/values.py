@@ -6,6 +6,7 @@ from collections.abc import Iterable, Sequence
 NOWHERE = -1
 LONGEST_VALUE = 100_000
 _OPEN, _CLOSE = "\x01", "\x02"
+_NOT_IN_LABELS = re.compile(rf"[\s{_OPEN}{_CLOSE},;'\"]")
 _NVCC = re.compile(
     rf"(?i)(?:(?:\A|[/\\{_CLOSE}])nvcc(?:\.exe)?|{_OPEN}[^{_CLOSE}]*(?:nvcc|cudacxx)(?:_?(?:path|bin|exe))?"
     rf"[\])]*{_CLOSE})\Z"
@@ -21,10 +22,11 @@ class Traced(str):
 
     origins: tuple[int, ...]
 
-    def __new__(cls, text: str, origins: Iterable[int]) -> "Traced":
-        made = super().__new__(cls, text)
-        made.origins = tuple(origins)
-        return made
+
+def traced(text: str, origins: Iterable[int]) -> Traced:
+    made = Traced(text)
+    made.origins = tuple(origins)
+    return made
 
 
 def origins_of(text: str) -> tuple[int, ...]:
@@ -32,11 +34,11 @@ def origins_of(text: str) -> tuple[int, ...]:
 
 
 def written_at(text: str, start: int) -> Traced:
-    return Traced(text, range(start, start + len(text)))
+    return traced(text, range(start, start + len(text)))
 
 
-def part(text: str, start: int, end: int | None = None) -> Traced:
-    return Traced(text[start:end], origins_of(text)[start:end])
+def part(text: str, start: int, end: int | None = None) -> str:
+    return traced(text[start:end], text.origins[start:end]) if isinstance(text, Traced) else text[start:end]
 
 
 def joined(pieces: Sequence[str], between: str = "") -> str:
@@ -44,14 +46,19 @@ def joined(pieces: Sequence[str], between: str = "") -> str:
         return pieces[0]
     if len(text := between.join(pieces)) > LONGEST_VALUE:
         raise TooLong
+    if type(between) is not Traced and Traced not in map(type, pieces):
+        return text
     origins: list[int] = []
+    gap = origins_of(between)
     for piece in pieces:
-        origins += origins_of(piece) + origins_of(between)
-    return Traced(text, origins[: len(text)])
+        origins += origins_of(piece) + gap
+    return traced(text, origins[: len(text)])
 
 
 def cut_from(text: str, pieces: Iterable[str]) -> list[str]:
     """Parts of the text, in their order, with their origins given back."""
+    if not isinstance(text, Traced):
+        return list(pieces)
     found: list[str] = []
     position = 0
     for piece in pieces:
@@ -71,7 +78,7 @@ def fields(text: str, separators: str = r"\s") -> list[str]:
 
 def unknown(label: str) -> str:
     """Stands for what only a run could tell, such as an environment variable. It may be part of a string."""
-    return _OPEN + re.sub(rf"[\s{_OPEN}{_CLOSE},;'\"]", "", label)[-200:] + _CLOSE
+    return _OPEN + _NOT_IN_LABELS.sub("", label)[-200:] + _CLOSE
 
 
 def is_unknown(value: object) -> bool:
@@ -80,7 +87,7 @@ def is_unknown(value: object) -> bool:
 
 def label_of(value: object) -> str | None:
     """What stands behind a value of which nothing is known."""
-    if isinstance(value, str) and value.rfind(_OPEN) == 0 and value.endswith(_CLOSE):
+    if isinstance(value, str) and _CLOSE in value and value.rfind(_OPEN) == 0 and value[-1] == _CLOSE:
         return value[1:-1]
     return None
 

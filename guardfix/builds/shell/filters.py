@@ -28,7 +28,8 @@ def holds(words: Sequence[str], toolkit: AskedToolkit, is_arithmetic: bool = Fal
         case ["-z" | "-n" as sign, word]:
             return None if label_of(word) is not None else bool(word) == (sign == "-n")
         case [left, sign, right]:
-            return _compared(left, _ARITHMETIC.get(sign, sign) if is_arithmetic else sign, right, toolkit)
+            sign = _ARITHMETIC.get(sign, sign) if is_arithmetic else sign
+            return toolkit.decide(lambda: _compared(left, sign, right, toolkit))
         case [word] if not is_unknown(word):
             return word != "0" if is_arithmetic else bool(word)
     return None

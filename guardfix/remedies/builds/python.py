@@ -51,12 +51,11 @@ class _PythonGuards:
         self._script: PythonScript = details[0][0]
         self._compilers = {compiler for _, compiler in details}
         self._releases, self._text = guarded_releases(releases, faults), self._script.text
-        self._splices = splices(self._text, faults)
+        self._path, self._splices = faults[0].finding.path, splices(self._text, faults)
         indented = re.search(r":[\r\n]+([ \t]+)\S", self._text)
         self._step = indented[1] if indented else "    "
-        names = {getattr(node, "id", getattr(node, "name", "")) for node in self._script.parents}
         self._helper = HELPER
-        while self._helper in names:
+        while self._helper in self._script.names:
             self._helper = f"_{self._helper}"
         self._finder = self._found_by()
 
@@ -83,7 +82,7 @@ class _PythonGuards:
 
     def _edit(self, start: int, end: int, text: str) -> Edit:
         text = re.sub(r"\r\n?|\n", line_end(self._text), text)
-        return Edit(self._script.path, start, end, 0, text.encode("latin-1"))
+        return Edit(self._path, start, end, 0, text.encode("latin-1"))
 
     def _found_by(self) -> str | None:
         """The tool that finds nvcc, where the script does not run it itself."""
