@@ -8,33 +8,40 @@ from guardfix.cpp.nodes import Form, Node
 from guardfix.cpp.scopes import local_of
 from guardfix.cpp.tokens import KEYWORDS
 from guardfix.facts.arguments import Argument
+from guardfix.facts.flow.constants import constant_at
 from guardfix.facts.services import Facts
 from guardfix.facts.signatures import SCALAR, TO_INT, Shape, kind_of, structs_in, width_of
 from guardfix.facts.types import INTEGERS
 from guardfix.facts.unit_text import Probe
 from guardfix.model.reach import Reach
 
+_BOTH = "its argument {} may be a number or a null pointer: cast it, or write nullptr"
+
 
 def kinds_of(
     facts: Facts, arguments: Sequence[Argument], asked: Reach, known: Mapping[Shape, int], live: int = 0
 ) -> tuple[Shape, str | None]:
-    """With the text of an argument whose type matters and is unknown. An intrinsic has no `live` builds."""
+    """With a doubt, if an argument's kind matters and is unknown. An intrinsic has no `live` builds."""
     structs = tuple(sorted({name.rstrip("*") for name in structs_in(known)}))
     options = [{shape[index] for shape in known} - {None} for index in range(len(arguments))]
     telling = {index: each for index, each in enumerate(arguments) if not live or len(options[index]) > 1}
     types = _types(facts, telling, asked, structs)
     kinds: list[str | None] = [None] * len(arguments)
-    unknown = None
+    doubt = None
     for index, argument in telling.items():
-        if (found := types.get(index)) and not (live and _is_own_class(found)):
+        found, later = types.get(index), arguments[index + 1 :]
+        takes_both = live and SCALAR in options[index] and options[index] - {SCALAR, *structs}
+        if takes_both and _is_zero(facts, argument) and "nullptr_t" not in (found or ""):
+            if _is_count(facts, arguments, index):
+                kinds[index] = SCALAR
+            elif not all(_is_zero(facts, each) for each in later):  # Those land on other parameters.
+                doubt = _BOTH.format(argument.node.text)
+        elif found and not (live and _is_own_class(found)):
             kinds[index] = width_of(found) if TO_INT in options[index] else kind_of(found, not live)
         elif argument.node.form is Form.LIST:
             kinds[index] = min(options[index] & set(structs), key=str, default=None)
-        elif live and (number := _number(argument.node)):
-            # A 0 may be a null pointer. Not so before flags, which would then be taken for a count.
-            last = lookup(arguments[-1].text)
-            is_count = number != "0" or (last and last.kind is Kind.ENUMERATOR)
-            kinds[index] = SCALAR if is_count or options[index] <= {SCALAR, *structs} else None
+        elif live and _number(argument.node):
+            kinds[index] = SCALAR
         elif live:
             # A struct has to be named in the unit, unless a function gives it and no build takes a number.
             takes_number = any(mask & live for shape, mask in known.items() if shape[index] == SCALAR)
@@ -44,8 +51,24 @@ def kinds_of(
             if options[index] <= {SCALAR, *structs} and not may_be_struct:
                 kinds[index] = SCALAR
             elif not found:
-                unknown = " ".join(argument.node.text.split())
-    return tuple(kinds), unknown
+                doubt = f"the type of its argument {' '.join(argument.node.text.split())} is unknown"
+    return tuple(kinds), doubt
+
+
+def _is_zero(facts: Facts, argument: Argument) -> bool:
+    """Whether it can be passed both as a number and as a null pointer, as far as its spelling goes."""
+    node, home = argument.node.bare, argument.place.source
+    if node.form is Form.LIST:
+        return not node.children
+    is_spelled = node.form is Form.LITERAL or node.op == "NULL" or facts.symbols.macros_at(node, home)
+    return bool(is_spelled) and constant_at(facts.symbols, node, home).constant == "0"
+
+
+def _is_count(facts: Facts, arguments: Sequence[Argument], index: int) -> bool:
+    """Whether a 0 must be a number: a null array has no other length, and flags are no length."""
+    last = lookup(arguments[-1].text)
+    has_flags = last and last.kind is Kind.ENUMERATOR and index < len(arguments) - 1
+    return bool(has_flags or (index and _is_zero(facts, arguments[index - 1])))
 
 
 def is_flag(facts: Facts, argument: Argument) -> bool:

@@ -128,11 +128,11 @@ class Fitting:
         live, compiled = both(self._live, builds), ever(both(self._reach, builds)) & by_count
         for mask in buildsets.parted(by_count, known.values()):
             if asked := both(live, mask):
-                kinds, unknown = kinds_of(self._facts, arguments, asked, known, ever(live))
+                kinds, doubt = kinds_of(self._facts, arguments, asked, known, ever(live))
                 fitting = matching(known, kinds)
-                if unknown and len(fitting) > 1 and all(compiled & ~each for each in fitting):
+                if doubt and len(fitting) > 1 and all(compiled & ~each for each in fitting):
                     oldest = any_of(each for each in fitting if each & _oldest(compiled))
-                    return Fit(oldest or fitting[0], f"the type of its argument {unknown} is unknown")
+                    return Fit(oldest or fitting[0], doubt)
                 works &= any_of(fitting) | ~mask
         return Fit(works)
 

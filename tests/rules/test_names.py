@@ -198,13 +198,29 @@ def test_an_old_call_is_found_where_no_release_of_the_range_takes_it(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("arguments", "is_old"),
-    [("1, flags", True), ("0, cudaStreamSetCaptureDependencies", True), ("0, flags", False)],
+    ("arguments", "fails_on", "is_fixed"),
+    [
+        ("nodes, 1, n", "13.0", True),
+        ("nodes, 0, cudaStreamSetCaptureDependencies", "13.0", True),
+        ("nodes, size_t(0), n", "13.0", True),
+        ("nullptr, 0, n", "13.0", True),
+        ("nodes, NULL, n", "12.9", True),
+        ("nodes, NO_EDGES, n", "12.9", True),
+        *((f"nodes, {zero}, n", "13.0", False) for zero in ("0", "0u", "(0)", "{}", "NONE")),
+        ("nodes, 0, 1", "13.0", False),
+        ("nodes, 0, 0", "", False),
+    ],
 )
-def test_a_number_tells_a_count_from_the_edges_that_took_its_place(tmp_path, arguments, is_old):
-    call = f"cudaStreamUpdateCaptureDependencies(0, nodes, {arguments})"
-    source = f"#include <cuda_runtime.h>\nint f(cudaGraphNode_t *nodes, int flags) {{ return {call}; }}\n"
-    assert bool(Project(tmp_path, source, "12.9", "13.0").symbols) == is_old
+def test_a_count_is_told_from_the_edges_that_took_its_place(tmp_path, arguments, fails_on, is_fixed):
+    source = f"""
+        #include <cuda_runtime.h>
+        #define NONE 0
+        #define NO_EDGES NULL
+        int f(cudaGraphNode_t *nodes, int n) {{ return cudaStreamUpdateCaptureDependencies(0, {arguments}); }}
+    """
+    project = Project(tmp_path, source, "12.9", "13.0")
+    assert "".join(str(release) for each in project.findings for release in each.fails_on) == fails_on
+    assert bool(project.plan.fixes) == is_fixed
 
 
 def test_a_class_that_converts_to_a_stream_does_not_hide_an_old_call(tmp_path):
