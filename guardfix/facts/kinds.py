@@ -50,8 +50,9 @@ def kinds_of(
             may_be_struct |= argument.node.form is Form.CALL and not takes_number
             if options[index] <= {SCALAR, *structs} and not may_be_struct:
                 kinds[index] = SCALAR
-            elif not found:
-                doubt = f"the type of its argument {' '.join(argument.node.text.split())} is unknown"
+            else:
+                why = "may convert to that of either form" if found else "is unknown"
+                doubt = f"the type of its argument {' '.join(argument.node.text.split())} {why}"
     return tuple(kinds), doubt
 
 

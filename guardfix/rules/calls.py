@@ -1,6 +1,7 @@
 """The builds in which a name can be used with the arguments that it gets."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from functools import cached_property
 from typing import NamedTuple
 
 from guardfix.catalog import buildsets
@@ -8,6 +9,7 @@ from guardfix.catalog.availability import DEVICE_LIBRARIES, any_of, usable
 from guardfix.catalog.entries import Entry, Kind
 from guardfix.cpp.nodes import Form, Node
 from guardfix.cpp.reader import declaration_at, node_at
+from guardfix.cpp.syntax import Syntax
 from guardfix.facts.arguments import HIDDEN, Argument, Calls, Passing, call_of, pack_in
 from guardfix.facts.kinds import is_flag, kinds_of
 from guardfix.facts.services import Facts
@@ -47,7 +49,10 @@ class Fitting:
         self._with_overloads = with_overloads
         self._facts, self._program, self._mention, self._entry = facts, facts.program, mention, entry
         self._reach, self._live = reach, both(reach, facts.program.selected)
-        self._syntax = facts.program.syntax(*mention.place)
+
+    @cached_property
+    def _syntax(self) -> Syntax:
+        return self._program.syntax(*self._mention.place)
 
     def fit(self) -> Fit:
         mention, entry = self._mention, self._entry

@@ -223,6 +223,17 @@ def test_a_count_is_told_from_the_edges_that_took_its_place(tmp_path, arguments,
     assert bool(project.plan.fixes) == is_fixed
 
 
+def test_a_class_that_may_convert_to_a_number_or_a_location_is_reported(tmp_path):
+    source = """
+        #include <cuda_runtime.h>
+        struct Device { operator int() const; };
+        cudaMemLocation unrelated;
+        int f(void *p, Device device) { return cudaMemAdvise(p, 4, cudaMemAdviseSetReadMostly, device); }
+    """
+    reasons = Project(tmp_path, source, "12.9", "13.0").plan.unfixed.values()
+    assert list(reasons) == ["the type of its argument device may convert to that of either form"]
+
+
 def test_a_class_that_converts_to_a_stream_does_not_hide_an_old_call(tmp_path):
     source = """
         #include <cuda_runtime.h>
