@@ -12,8 +12,10 @@ from guardfix.cpp.text import Source
 LOOPS = (Form.WHILE, Form.DO, Form.FOR)
 SCOPES = (Form.FILE, Form.NAMESPACE, Form.CLASS)
 SIMPLE_STATEMENTS = (Form.EXPRESSION, Form.DECLARATION, Form.JUMP, Form.MACRO, Form.USING)
+_CALLING = frozenset((Form.CALL, Form.MEMBER, Form.LAUNCH))
 _START = attrgetter("start")
 _BODIES = ("body", "handler")
+_NONE: "list[Node]" = []  # The children of every leaf.
 
 Children: TypeAlias = list["Node"] | Callable[["Node"], list["Node"]]
 
@@ -37,6 +39,7 @@ class Node:
         "role",
         "start",
         "syntax",
+        "unread",
     )
 
     def __init__(
@@ -49,13 +52,14 @@ class Node:
     ) -> None:
         self.syntax, self.form, self.op, self.role = syntax, form, op, ""
         self.start, self.end = span
-        self.at = self.start  # Where its operator stands, or the last word of its name.
+        self.at = span[0]  # Where its operator stands, or the last word of its name.
         self.parent: Node | None = None
         self.position = 0  # Among its parent's children.
         self.declaring: Node | None = None  # The nearest scope around it. Kept by `scopes`.
         self.declared: dict[str, list[Declarator]] | None = None  # Kept by `scopes`.
-        self._children: Children | None = children or []
-        if isinstance(children, list):
+        self.unread: dict[str, list[Declaration]] | None = None  # Kept by `scopes`.
+        self._children: Children | None = children or _NONE
+        if type(children) is list:
             self._adopt(children)
 
     def _adopt(self, children: "list[Node]") -> "list[Node]":
@@ -134,15 +138,18 @@ class Node:
 
     def around(self, *forms: Form) -> "Node | None":
         """The innermost ancestor of one of the forms."""
-        return next((node for node in self.ancestors() if node.form in forms), None)
+        node = self.parent
+        while node and node.form not in forms:
+            node = node.parent
+        return node
 
     def walk(self, *closed: Form) -> "Iterator[Node]":
         """Itself and all in it, in the order of the text. Nodes of the `closed` forms are not entered."""
         pending = [self]
         while pending:
             yield (node := pending.pop())
-            if node.form not in closed:
-                pending += reversed(node.children)
+            if node._children and node.form not in closed:
+                pending += node.children[::-1]
 
     def innermost(self, offset: int) -> "Node":
         """The smallest node in it that holds an offset."""
@@ -152,7 +159,7 @@ class Node:
         return node
 
     def child_at(self, offset: int) -> "Node | None":
-        children = self.children
+        children = read if isinstance(read := self._children, list) else self.children
         index = bisect_right(children, offset, key=_START)
         return children[index - 1] if index and offset < children[index - 1].end else None
 
@@ -175,11 +182,10 @@ class Node:
     @property
     def statement(self) -> "Node | None":
         """The innermost statement that it is, or is part of."""
-        return (
-            self
-            if self.is_statement
-            else next((each for each in self.ancestors() if each.is_statement), None)
-        )
+        node: Node | None = self
+        while node and not node.is_statement:
+            node = node.parent
+        return node
 
     @property
     def statements(self) -> "list[Node]":
@@ -202,6 +208,8 @@ class Node:
     @property
     def callee(self) -> "Node | None":
         """The name that a call calls: of a function, a macro, a method or a kernel."""
+        if self.form not in _CALLING:
+            return None
         called = self.children[0].bare if self.form is Form.CALL else self
         if called.form in (Form.MEMBER, Form.LAUNCH):
             called = called.children[-1 if called.form is Form.MEMBER else 0]
@@ -250,11 +258,19 @@ class Declarator(Node):
 class Declaration(Node):
     """A namespace, class, enumeration or function, or any other declaration."""
 
-    __slots__ = ("_names", "braces", "is_template", "specifiers")
-    _names: list[Node]
+    __slots__ = ("_declarators", "_inner_scope", "_names", "braces", "is_template", "only_name", "specifiers")
+    _declarators: list[Declarator] | None
+    _inner_scope: tuple[str, ...] | None
+    _names: list[Node] | None
     specifiers: frozenset[str]  # The words before its name, those of its type among them.
     braces: Span | None  # What its body's braces hold.
     is_template: bool
+    only_name: str  # Where its tokens show, unread, that it declares this name and no other.
+
+    def __init__(self, syntax: Syntax, form: Form, span: tuple[int, int], children: Children) -> None:
+        Node.__init__(self, syntax, form, span, "", children)
+        self._declarators = self._inner_scope = self._names = None
+        self.only_name = ""
 
     @property
     def head(self) -> Span:
@@ -272,13 +288,15 @@ class Declaration(Node):
 
     @property
     def declarators(self) -> list[Declarator]:
-        return self._declarators("declarator")
+        if self._declarators is None and self.children:
+            self._declarators = self._in_role("declarator")
+        return self._declarators or []
 
     @property
     def enumerators(self) -> list[Declarator]:
-        return self._declarators("enumerator")
+        return self._in_role("enumerator") if self.form is Form.ENUM else []
 
-    def _declarators(self, role: str) -> list[Declarator]:
+    def _in_role(self, role: str) -> list[Declarator]:
         return [child for child in self.children if child.role == role and isinstance(child, Declarator)]
 
     @property
@@ -288,21 +306,23 @@ class Declaration(Node):
     @property
     def names(self) -> list[Node]:
         """Each name that it declares, but for enumerators."""
-        if not hasattr(self, "_names") and self.children:  # Each member of a class asks for its name.
+        if self._names is None and self.children:  # Each member of a class asks for its name.
             self._names = [
                 child for child in self.children if child.role in ("name", "declarator") and child.op
             ]
-        return getattr(self, "_names", [])
+        return self._names or []
 
     @property
     def name(self) -> str:
         """The first, without qualifiers. That of a namespace may have several parts."""
-        return self.op if self.form is Form.NAMESPACE else next((each.word for each in self.names), "")
+        if self.form is Form.NAMESPACE:
+            return self.op
+        return names[0].word if (names := self.names) else ""
 
     @property
     def function(self) -> Declarator | None:
         """Its declarator, if it is a function or a prototype."""
-        return next((each for each in self.declarators[:1] if each.is_function), None)
+        return each[0] if (each := self.declarators) and each[0].is_function else None
 
     @property
     def parameters(self) -> "list[Declaration]":
@@ -334,7 +354,10 @@ class Declaration(Node):
 
     @property
     def outer(self) -> "Declaration | None":
-        return next((each for each in self.ancestors() if isinstance(each, Declaration)), None)
+        node = self.parent
+        while node is not None and not isinstance(node, Declaration):
+            node = node.parent
+        return node
 
     @property
     def in_class(self) -> bool:
@@ -343,14 +366,18 @@ class Declaration(Node):
     @property
     def scope(self) -> tuple[str, ...]:
         """The namespaces and classes around it, outermost first, with those that qualify its name."""
-        first = self.names[:1] if self.form is not Form.NAMESPACE else []
-        qualifiers = (part for name in first for part in name.op.split("::")[:-1] if part)
-        return (*(self.outer.inner_scope if self.outer else ()), *qualifiers)
+        around = outer.inner_scope if (outer := self.outer) else ()
+        if self.form is Form.NAMESPACE or not (names := self.names) or "::" not in names[0].op:
+            return around
+        return (*around, *filter(None, names[0].op.split("::")[:-1]))
 
     @property
     def inner_scope(self) -> tuple[str, ...]:
         """The scope in which a name inside it is looked up."""
-        return (*self.scope, *(part for part in self.name.split("::") if part and self.form in SCOPES))
+        if self._inner_scope is None:
+            own = self.name.split("::") if self.form in SCOPES else ()
+            self._inner_scope = (*self.scope, *filter(None, own))
+        return self._inner_scope
 
     @property
     def is_member(self) -> bool:

@@ -1,10 +1,12 @@
 """Which parameter or local variable a name means."""
 
 from collections.abc import Iterator
+from operator import attrgetter
 
 from guardfix.cpp.nodes import SCOPES, Declaration, Declarator, Form, Node
 from guardfix.cpp.text import occurrences
 
+_PLACE = attrgetter("at")
 _DECLARING = frozenset(
     Form[name] for name in "BLOCK IF SWITCH WHILE FOR TRY LAMBDA FUNCTION CLASS DECLARATION".split()
 )
@@ -19,28 +21,30 @@ def local_of(name: Node) -> Declarator | None:
 
 def local_named(word: str, inside: Node, offset: int) -> Declarator | None:
     """As `local_of`, for a word that stands, or would stand, at an offset in a node."""
-    for scope in _scopes_around(inside):
-        if not scope.is_being_read:
-            if scope.declared is None:
-                scope.declared = {}
-                for declarator in _declared_by(scope):
-                    scope.declared.setdefault(declarator.op, []).append(declarator)
+    scope = inside if inside.form in _DECLARING else _scope_around(inside)
+    while scope:
+        if scope.declared is None and not scope.is_being_read:
+            _list_declarations(scope)
+        if scope.declared is not None:
+            if scope.unread and word in scope.unread:
+                _add(scope.declared, scope.unread.pop(word))
+                scope.declared.get(word, []).sort(key=_PLACE)
             for declarator in reversed(scope.declared.get(word, ())):
                 if (declarator.end if declarator.declaration.role == "capture" else declarator.at) <= offset:
                     return declarator
+        scope = scope.declaring or _scope_around(scope)
     return None
 
 
-def _scopes_around(node: Node | None) -> Iterator[Node]:
+def _scope_around(node: Node) -> Node | None:
     """The way up is remembered, since a long chain of operators is as deep as it is long."""
-    passed = list[Node]()
-    while node:
-        if node.form in _DECLARING:
-            while passed:
-                passed.pop().declaring = node
-            yield node
-        passed.append(node)
-        node = node.declaring or node.parent
+    passed, outer = [node], node.declaring or node.parent
+    while outer and outer.form not in _DECLARING:
+        passed.append(outer)
+        outer = outer.declaring or outer.parent
+    for each in passed:
+        each.declaring = outer
+    return outer
 
 
 def scope_of(local: Declarator) -> Node:
@@ -62,10 +66,24 @@ def names_in(node: Node, word: str, start: int = 0) -> Iterator[Node]:
             yield name
 
 
-def _declared_by(scope: Node) -> Iterator[Declarator]:
+def _list_declarations(scope: Node) -> None:
+    """One whose name is plain to see is only read when that name is looked up."""
+    scope.declared, scope.unread = {}, {}
     is_only_template = scope.form in SCOPES or scope.form is Form.DECLARATION
-    for child in scope.children:
-        if isinstance(child, Declaration) and (child.role == "template" or not is_only_template):
-            yield from (*child.declarators, *child.enumerators)
+    listed = [
+        child
+        for child in scope.children
+        if isinstance(child, Declaration) and (child.role == "template" or not is_only_template)
+    ]
     if isinstance(scope, Declaration) and scope.form is Form.FUNCTION:
-        yield from (declarator for parameter in scope.parameters for declarator in parameter.declarators)
+        listed += scope.parameters
+    for declaration in listed:
+        if declaration.only_name:
+            scope.unread.setdefault(declaration.only_name, []).append(declaration)
+    _add(scope.declared, [each for each in listed if not each.only_name])
+
+
+def _add(declared: dict[str, list[Declarator]], declarations: list[Declaration]) -> None:
+    for declaration in declarations:
+        for declarator in (*declaration.declarators, *declaration.enumerators):
+            declared.setdefault(declarator.op, []).append(declarator)

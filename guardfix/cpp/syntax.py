@@ -5,16 +5,14 @@ shape of the code is read from brackets and keywords, and only questions of mean
 """
 
 import re
-from bisect import bisect_right
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from guardfix.cpp.text import WORD_CHARACTERS, Branch, Source, Unreadable
+from guardfix.cpp.brackets import Pairs
+from guardfix.cpp.text import WORD_CHARACTERS, Branch, Source
 
-DEEPEST_BRACKETS = 256
 BLANK = " \t\r\n\f\v"
-_BRACKET = re.compile(r"[][(){}]")
-_OPENER = {")": "(", "]": "[", "}": "{"}
+_NO_PAIRS = Pairs("", 0, 0)
 _NOT_BLANK = re.compile(r"[^ \t\r\n\f\v]")
 _WORD = re.compile(r"[\w$]*", re.A)
 
@@ -42,40 +40,17 @@ class Syntax:
     ) -> None:
         """Without `paired` it only serves to look at neighbouring words, and costs nothing."""
         self.code, self.start, self.end, self.is_macro = code, start, end, is_macro
-        self.pairs: dict[int, int] = {}  # Both ways.
+        self.pairs = Pairs(code, start, end) if paired else _NO_PAIRS
+        self.balanced = paired and self.pairs.are_balanced
         self.source = source
         self.root: object = None  # Its tree, which the reader keeps here.
-        self._offsets = [-1]
-        self._enclosing = [-1]
-        self.balanced = paired and self._pair()
-
-    def _pair(self) -> bool:
-        code, pairs, note = self.code, self.pairs, self._enclosing.append
-        self._offsets += map(re.Match.start, _BRACKET.finditer(code, self.start, self.end))
-        stack, top, balanced = [], -1, True
-        for offset in self._offsets[1:]:
-            if (bracket := code[offset]) in "([{":
-                stack.append(top)
-                top = offset
-            elif top >= 0 and code[top] == _OPENER[bracket]:
-                pairs[offset], pairs[top] = top, offset
-                if len(stack) > DEEPEST_BRACKETS:
-                    break
-                top = stack.pop()
-            else:
-                balanced = False
-            note(top)
-        if len(stack) > DEEPEST_BRACKETS:
-            raise Unreadable(f"its brackets nest more than {DEEPEST_BRACKETS} deep")
-        return balanced and not stack
 
     def closing(self, opener: int) -> int:
         return self.pairs.get(opener, self.end - 1)
 
     def enclosing(self, offset: int) -> Iterator[int]:
         """The brackets that are open at an offset, innermost first."""
-        while (offset := self._enclosing[bisect_right(self._offsets, offset - 1) - 1]) >= 0:
-            yield offset
+        return self.pairs.around(offset)
 
     def after(self, offset: int) -> int:
         """The first code at or after an offset."""
@@ -115,6 +90,10 @@ class Syntax:
 
 def flat_syntax(source: Source) -> Syntax:
     """The whole file, for looking at neighbouring words only. It costs nothing."""
+    return source.derived(_flat)
+
+
+def _flat(source: Source) -> Syntax:
     return Syntax(source.code, 0, len(source.code), paired=False, source=source)
 
 

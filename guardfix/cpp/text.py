@@ -4,7 +4,7 @@ Text is decoded as Latin-1, so that an offset is a byte offset whatever the file
 """
 
 import re
-from bisect import bisect_right
+from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Iterator
 from functools import cached_property
 from itertools import accumulate
@@ -139,6 +139,7 @@ class Source:
             make(Directive, (line_start(match.start()), match.end(), match[1], match[2], match.start(2)))
             for match in _DIRECTIVE.finditer(self.code)
         ]
+        self._directive_starts = [each[0] for each in self.directives]
         self.branches = [Branch(0, None, None, len(data) + 1)]
         self._switches = [0]
         self._current = [self.branches[0]]
@@ -147,9 +148,9 @@ class Source:
 
     def derived(self, make: "Callable[[Source], T]") -> T:
         """What a function makes of this file alone. It is made once, and lives as long as the file."""
-        if make not in self._derived:
-            self._derived[make] = make(self)
-        found: T = self._derived[make]
+        found: T | None = self._derived.get(make)
+        if found is None:
+            found = self._derived[make] = make(self)
         return found
 
     def _nest(self) -> None:
@@ -187,13 +188,12 @@ class Source:
         return self._current[bisect_right(self._switches, offset) - 1]
 
     def directive_at(self, offset: int) -> Directive | None:
-        index = bisect_right(self.directives, (offset + 1,))
+        index = bisect_right(self._directive_starts, offset)
         return self.directives[index - 1] if index and offset < self.directives[index - 1].end else None
 
     def directives_in(self, start: int, end: int) -> list[Directive]:
-        return self.directives[
-            bisect_right(self.directives, (start,)) : bisect_right(self.directives, (end,))
-        ]
+        starts = self._directive_starts
+        return self.directives[bisect_left(starts, start) : bisect_left(starts, end)]
 
     def group_span(self, branch: Branch) -> tuple[int, int]:
         """From the group's #if to the end of its #endif."""

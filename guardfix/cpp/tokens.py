@@ -4,20 +4,21 @@ import re
 from bisect import bisect_left
 from collections.abc import Iterator
 from functools import cache
+from itertools import accumulate
 
 from guardfix.cpp.hidden import HIDDEN
 from guardfix.cpp.syntax import Span, Syntax
 
 # `>` always stands alone, since only the grammar knows whether `>>` closes two templates.
-_TOKEN = re.compile(
-    r"""(?:u8|[uUL])?R?"[ ]*"\w* | (?:u8|[uUL])?'[ ]+' | [A-Za-z_$\x80-\xff][\w$\x80-\xff]*
+# The commonest come first. Taking the blanks along is much faster than trying each alternative at each.
+_ALTERNATIVES = r"""[A-Za-z_$\x80-\xff][\w$\x80-\xff]*+(?!["']) | [][(){};,>]
+    | (?:u8|[uUL])?R?"[ ]*"\w* | (?:u8|[uUL])?'[ ]+' | [A-Za-z_$\x80-\xff][\w$\x80-\xff]*
     | \.?\d(?:[eEpP][-+]|[\w.'])* | <<< | \.\.\. | ->\*? | :: | \+\+ | -- | <<=? | <=> | && | \|\| | \#\#
-    | \.\* | [-+*/%&|^<=!]= | \S""",
-    re.A | re.X,
-)
-# Taking the blanks in one step is much faster than trying each alternative at each of them.
-_NEXT_TOKEN = re.compile(rf"\s*+({_TOKEN.pattern}|\Z)", _TOKEN.flags)
+    | \.\* | [-+*/%&|^<=!]= | \S"""
+_TOKEN = re.compile(rf"\s*+({_ALTERNATIVES}|\Z)", re.A | re.X)
+_SPLIT = re.compile(rf"(\s*+)({_ALTERNATIVES}|\Z)", re.A | re.X).split
 _SIZED_INTEGER = re.compile(r"(?:std::)?(?:size|u?int\d+)_t")
+_NEAR = 40  # Tokens. A longer search uses an index.
 OPENERS = frozenset("([{")
 TYPE_WORDS = frozenset(
     """auto bool char char8_t char16_t char32_t double float int long short signed unsigned void wchar_t
@@ -51,21 +52,25 @@ KEYWORDS = (
 )
 
 
+def _matches(code: str, start: int, end: int | None) -> Iterator[re.Match[str]]:
+    return (match for match in _TOKEN.finditer(code, start, len(code) if end is None else end) if match[1])
+
+
 def spans_of_tokens(code: str, start: int = 0, end: int | None = None) -> Iterator[Span]:
-    return (Span(*match.span()) for match in _TOKEN.finditer(code, start, len(code) if end is None else end))
+    return (Span(*match.span(1)) for match in _matches(code, start, end))
 
 
 def tokens_in(code: str, start: int = 0, end: int | None = None) -> list[str]:
-    return _TOKEN.findall(code, start, len(code) if end is None else end)
+    return list(filter(None, _TOKEN.findall(code, start, len(code) if end is None else end)))
 
 
 def free_names(code: str, start: int = 0, end: int | None = None) -> Iterator[tuple[str, int]]:
     """The identifiers that follow no `.` or `->`, each with its offset."""
     previous = ""
-    for match in _TOKEN.finditer(code, start, len(code) if end is None else end):
-        if previous not in (".", "->") and is_identifier(match[0]):
-            yield match[0], match.start()
-        previous = match[0]
+    for match in _matches(code, start, end):
+        if previous not in (".", "->") and is_identifier(match[1]):
+            yield match[1], match.start(1)
+        previous = match[1]
 
 
 def names_in_text(text: str) -> set[str]:
@@ -104,24 +109,27 @@ class Row:
     __slots__ = ("_inner", "_places", "count", "ends", "starts", "syntax", "texts")
 
     def __init__(self, syntax: Syntax, start: int, end: int) -> None:
-        self.syntax, self._places = syntax, dict[str, list[int]]()
+        self.syntax = syntax
+        self._places: dict[str, list[int]] = {}
         self._inner: tuple[int, Row] | None = None
-        texts, starts, ends = self.texts, self.starts, self.ends = list[str](), list[int](), list[int]()
-        while start < end:
-            matches, start = _NEXT_TOKEN.finditer(syntax.code, start, end), end
-            for match in matches:
-                if not (text := match[1]):
-                    break
-                texts.append(text)
-                starts.append(at := match.start(1))
-                if text in OPENERS:
-                    ends.append(start := min(syntax.pairs.get(at, end) + 1, end))
-                    break
-                ends.append(match.end())
-        self.count = len(texts)
-        texts += ("", "", "")
-        starts += (end, end, end)
-        ends += (end, end, end)
+        code, pairs = syntax.code, syntax.pairs.outermost(start, end)
+        pieces, after = [], start
+        for opener, closed in pairs:
+            pieces.append(code[after : opener + 1])
+            after = closed
+        pieces.append(code[after:end])
+        parts = _SPLIT("".join(pieces))
+        texts = self.texts = parts[2::3]
+        lengths, index = list(map(len, parts)), -1
+        for opener, closed in pairs:
+            index = texts.index(code[opener], index + 1)
+            lengths[3 * index + 2] = closed - opener
+        offsets = list(accumulate(lengths, initial=start))
+        self.count = texts.index("")
+        self.starts, self.ends = offsets[2::3], offsets[3::3]
+        texts += ("", "")
+        self.starts += (end, end)
+        self.ends += (end, end)
 
     def span(self, first: int, limit: int) -> tuple[int, int]:
         """Without tokens, it lies where the token before ends."""
@@ -133,12 +141,17 @@ class Row:
     def inside(self, index: int) -> "Row":
         """The last is kept: the grammar looks into a bracket several times to tell what it is."""
         if not self._inner or self._inner[0] != index:
-            start = self.starts[index]
-            self._inner = index, Row(self.syntax, start + 1, self.ends[index] - (start in self.syntax.pairs))
+            start, end = self.starts[index], self.ends[index]
+            is_closed = self.syntax.balanced or self.syntax.pairs.get(start, -1) >= 0
+            self._inner = index, Row(self.syntax, start + 1, end - is_closed)
         return self._inner[1]
 
     def find(self, text: str, first: int, limit: int) -> int:
         """The index of the next such token, or else the limit."""
+        if text in (near := self.texts[first : first + _NEAR]):
+            return min(first + near.index(text), limit)
+        if first + _NEAR >= limit:
+            return limit
         if text not in self._places:
             self._places[text] = [index for index, each in enumerate(self.texts) if each == text]
         places = self._places[text]

@@ -24,7 +24,7 @@ ATTRIBUTES = frozenset(
 TRAILING = frozenset(
     "const volatile noexcept throw override final try requires __attribute__ asm __asm__".split()
 )
-_MARKS = ("*", "&", "&&", "...")
+_MARKS = frozenset(("*", "&", "&&", "..."))
 _STARTS_DECLARATION = (TYPE_WORDS | SPECIFIERS | CLASS_WORDS) - TRAILING
 _LONGEST_OLD_STYLE = 120  # Tokens between the parameters of a K&R definition and its body.
 
@@ -47,7 +47,8 @@ class Declarations(Primaries):
 
     def head(self, first: int, limit: int, in_block: bool = False, is_typed: bool = False) -> Head:
         """With `is_typed`, the type came before, as for the `b` of `int a, b`."""
-        texts, start = self.texts, self._after_template(first, limit)
+        texts = self.texts
+        start = self._after_template(first, limit) if texts[first] == "template" else min(first, limit)
         index, marks, name, key, was_typed = start, limit, None, None, is_typed
         while index < limit:
             text, end = texts[index], index + 1
@@ -61,7 +62,7 @@ class Declarations(Primaries):
                 key, is_typed, name = index if key is None else key, False, None
             elif is_identifier(text) or text in ("::", "~", "operator"):
                 end = self.name_end(index, limit, in_type=True)
-                if not in_block and self._is_macro_with_arguments(index, end):
+                if not in_block and texts[end] == "(" and self._is_macro_with_arguments(index, end):
                     end += 1
                 elif text != "final":
                     name, was_typed, is_typed = index, is_typed, True
@@ -93,7 +94,7 @@ class Declarations(Primaries):
 
     def _is_macro_with_arguments(self, first: int, end: int) -> bool:
         """`EXPORT(int) f()` and `struct ALIGNED(16) S`, and not `f() override` or `__f() NO_THROW {`."""
-        word, after = self.texts[first], self.texts[end + 1] if self.texts[end] == "(" else ""
+        word, after = self.texts[first], self.texts[end + 1]
         if not is_word(after) or after in TRAILING or after in STATEMENT_WORDS:
             return False
         return word.isupper() or (word.startswith("__") and not after.isupper())
@@ -119,7 +120,13 @@ class Declarations(Primaries):
             reader = self.beside(node)
             return [*reader._leading(head), *reader._declarators(head, end)]
 
-        return self.declared(Form.DECLARATION, head, min(end + 1, limit), read), min(end + 1, limit)
+        node = self.declared(Form.DECLARATION, head, after := min(end + 1, limit), read)
+        node.only_name = "" if "," in texts[stop:end] else self._only_name(head)
+        return node, after
+
+    def _only_name(self, head: Head) -> str:
+        """Parentheses may hold another: `T x (*name)(int)`."""
+        return self.texts[head.name] if head.stop == head.name + 1 and self.texts[head.stop] != "(" else ""
 
     def _macro_body_end(self, parameters: int, limit: int) -> int:
         """In `f() RETURNS(x) int g()`, a macro stands for the body, and the next declaration follows it."""
@@ -137,7 +144,7 @@ class Declarations(Primaries):
         self, form: Form, head: Head, limit: int, children: Children, brace: int = -1
     ) -> Declaration:
         row = self.row
-        node = Declaration(row.syntax, form, row.span(head.first, limit), children=children)
+        node = Declaration(row.syntax, form, row.span(head.first, limit), children)
         node.specifiers = frozenset(filter(is_word, self.texts[head.start : head.name]))
         node.is_template = head.start > head.first
         node.braces = Span(row.starts[brace] + 1, row.ends[brace] - 1) if brace >= 0 else None
@@ -160,7 +167,9 @@ class Declarations(Primaries):
             declared = [reader._declarator(head, head.marks, limit)] if head.marks < limit else []
             return [*reader._leading(head), *declared]
 
-        return self.declared(Form.DECLARATION, head, limit, read)
+        node = self.declared(Form.DECLARATION, head, limit, read)
+        node.only_name = self._only_name(head)
+        return node
 
     def captures(self) -> list[Node]:
         """Of a lambda. One with a value declares a variable."""
@@ -198,7 +207,8 @@ class Declarations(Primaries):
         return [*self._template(head), *typed]
 
     def _declarators(self, head: Head, limit: int) -> list[Node]:
-        ends = [end for _, end in self._top_commas(head.stop, limit)] or [limit]
+        has_commas = "," in self.texts[head.stop : limit]
+        ends = [end for _, end in self._top_commas(head.stop, limit)] if has_commas else [limit]
         found = [self._declarator(head, head.marks, ends[0])] if head.marks < ends[0] else []
         for comma, end in pairwise(ends):
             found.append(self._declarator(self.head(comma + 1, end, True, is_typed=True), comma + 1, end))
@@ -210,7 +220,7 @@ class Declarations(Primaries):
 
     def _declarator(self, head: Head, first: int, limit: int) -> Node:
         texts, index = self.texts, head.stop
-        marks = "".join(text for text in texts[first : head.name] if text in _MARKS)
+        marks = "".join(filter(_MARKS.__contains__, texts[first : head.name]))
         pointer = self.pointer_name(index) if index < limit else None
         index += pointer is not None
         has_parameters = index < limit and texts[index] == "(" and (bool(pointer) or self._takes(index, head))
@@ -218,10 +228,9 @@ class Declarations(Primaries):
         end = self.name_end(head.name, head.stop, in_type=True) if head.name < head.stop else head.name
 
         def read(node: Node) -> list[Node]:
-            return [
-                *self.beside(node).name(head.name, end).children,
-                *self.beside(node)._suffixes(index, limit, has_parameters),
-            ]
+            reader = self.beside(node)
+            arguments = reader.name(head.name, end).children if end > head.name + 1 else ()
+            return [*arguments, *reader._suffixes(index, limit, has_parameters)]
 
         node = self._named(first, head.name, end, limit, marks, read)
         named = [at for at, text in enumerate(pointer.texts) if is_identifier(text)] if pointer else []

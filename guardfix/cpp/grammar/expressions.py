@@ -36,9 +36,10 @@ _LEVELS = (
     ".* ->*",
 )
 _PRECEDENCE = {symbol: level for level, symbols in enumerate(_LEVELS, 1) for symbol in symbols.split()}
-_ASSIGNING = _PRECEDENCE["="]
+_ASSIGNING, _TIGHTEST = _PRECEDENCE["="], len(_LEVELS) + 1
 _PRECEDENCE |= dict.fromkeys("? += -= *= /= %= &= |= ^= <<= >>=".split(), _ASSIGNING)
 _SPELT = {"and": "&&", "or": "||", "not": "!", "not_eq": "!=", "bitor": "|", "bitand": "&", "xor": "^"}
+_POSTFIXES = frozenset("( [ { . -> :: ++ -- ... <<< <<".split())
 _PREFIXES = frozenset("! ~ + - * & ++ -- # not delete co_await __extension__".split())
 
 
@@ -82,9 +83,7 @@ class Expressions(Names):
         return [self._item(*item) for item in self.commas(first, limit)]
 
     def _item(self, first: int, limit: int) -> Node:
-        if first < limit and (
-            self.row.find(";", first, limit) < limit or self.texts[first] in STATEMENT_WORDS
-        ):
+        if first < limit and (";" in self.texts[first:limit] or self.texts[first] in STATEMENT_WORDS):
             return self._block(first, limit, "")
         return self.expression(first, limit)
 
@@ -168,7 +167,11 @@ class Expressions(Names):
 
     def name(self, first: int, limit: int) -> Node:
         text, last, lists = self.spelling(first, limit)
+        node = self.node(Form.NAME, first, limit, text, self._template_arguments(lists) if lists else None)
+        node.at = self.row.starts[last]
+        return node
 
+    def _template_arguments(self, lists: list[tuple[int, int]]) -> Children:
         def read(node: Node) -> list[Node]:
             reader = self.beside(node)
             items = (item for bounds in lists for item in reader.commas(*bounds, in_type=True))
@@ -176,9 +179,7 @@ class Expressions(Names):
                 reader.type(*it) if reader.type_likeness(*it) == 2 else reader.expression(*it) for it in items
             ]
 
-        node = self.node(Form.NAME, first, limit, text, read if lists else None)
-        node.at = self.row.starts[last]
-        return node
+        return read
 
     def _peek(self, ahead: int = 0) -> str:
         return self.texts[index] if (index := self._index + ahead) < self._limit else ""
@@ -190,7 +191,7 @@ class Expressions(Names):
 
     def _operator(self) -> tuple[str, int]:
         """The next binary operator, and how many tokens it takes."""
-        text, length = self._peek(), 1
+        text, length = self.texts[self._index] if self._index < self._limit else "", 1
         while text in (">", ">>") and self._peek(length) in (">", "="):
             if not self.row.touches_next(self._index + length - 1):
                 break
@@ -199,7 +200,7 @@ class Expressions(Names):
 
     def _binary(self, least: int) -> Node:
         first, left = self._index, self._unary()
-        while True:
+        while self._index < self._limit:
             (symbol, length), at = self._operator(), self._index
             if (level := _PRECEDENCE.get(symbol, 0)) < least:
                 return left
@@ -210,6 +211,7 @@ class Expressions(Names):
                 left = self._made(Form.ASSIGN, first, symbol, [left, self._deeper(level)], at)
             else:
                 left = self._made(Form.BINARY, first, symbol, [left, self._binary(level + 1)], at)
+        return left
 
     def _deeper(self, least: int) -> Node:
         self._depth += 1
@@ -227,10 +229,10 @@ class Expressions(Names):
         return self._made(Form.CHOICE, first, "?", [test, chosen, self._deeper(_ASSIGNING)], at)
 
     def _unary(self) -> Node:
-        first, text, tightest = self._index, self._peek(), len(_LEVELS) + 1
+        first, text = self._index, self._peek()
         if text in _PREFIXES or text == "throw" or (text == "sizeof" and self._peek(1) not in ("(", "...")):
             self._index += 1 + (text == "delete" and self._peek(1) == "[")
-            operand = [self._deeper(_ASSIGNING if text == "throw" else tightest)] if self._peek() else []
+            operand = [self._deeper(_ASSIGNING if text == "throw" else _TIGHTEST)] if self._peek() else []
             if not operand and text != "throw":
                 raise Stuck
             form = Form.UNEVALUATED if text == "sizeof" else Form.UNARY
@@ -239,7 +241,7 @@ class Expressions(Names):
             self._index += 1
             inner = self.inside(first, self.owner)
             return self._made(
-                Form.CAST, first, "(", [inner.type(0, inner.row.count), self._deeper(tightest)], first
+                Form.CAST, first, "(", [inner.type(0, inner.row.count), self._deeper(_TIGHTEST)], first
             )
         return self._postfixes(first, self._primary())
 
@@ -262,8 +264,7 @@ class Expressions(Names):
         )
 
     def _postfixes(self, first: int, node: Node, is_loose: bool = False) -> Node:
-        while True:
-            text, at = self._peek(), self._index
+        while (at := self._index) < self._limit and (text := self.texts[at]) in _POSTFIXES:
             is_constructed = (
                 text == "{" and (node.form is Form.NAME or node.op in TYPE_OF_WORDS) and not is_loose
             )
@@ -278,7 +279,8 @@ class Expressions(Names):
             elif text == "<<<" or (text == "<<" and self._peek(1) == "<"):
                 node = self._launch(first, node)
             else:
-                return node
+                break
+        return node
 
     def _launch(self, first: int, kernel: Node) -> Node:
         at = self._index

@@ -19,6 +19,7 @@ _LONGEST_ARGUMENTS = 600  # Tokens.
 _DEEPEST_ANGLES = 24
 _ENDS_SEARCH = frozenset(("", ";", "<<<"))
 _FOLLOWS_TEMPLATE = frozenset(("", *"( :: { , ; ? : && || == != ... > <<< << . = [ / | < <= ^ %".split()))
+_LEADS, _CONTINUES = frozenset(("::", "template", "~", "operator")), frozenset(("##", "<", "::"))
 _MAY_START_OPERAND = frozenset("+-*&")
 _DECLARATIVE = TYPE_WORDS | CLASS_WORDS | SPECIFIERS
 
@@ -31,11 +32,12 @@ class Names:
     def node(
         self, form: Form, first: int, limit: int, op: str = "", children: Children | None = None
     ) -> Node:
-        return Node(self.row.syntax, form, self.row.span(first, limit), op, children)
+        row = self.row
+        return Node(row.syntax, form, row.span(first, limit), op, children)
 
     def is_variable(self, index: int) -> bool:
-        local = local_named(self.texts[index], self.owner, self.row.starts[index])
-        if not local or self.texts[index - 1] in (".", "->", "::"):
+        is_member = self.texts[index - 1] in (".", "->", "::")
+        if is_member or not (local := local_named(self.texts[index], self.owner, self.row.starts[index])):
             return False
         return not local.declaration.is_alias and local.declaration.specifiers.isdisjoint(
             ("class", "typename")
@@ -48,6 +50,8 @@ class Names:
     def name_end(self, index: int, limit: int, in_type: bool) -> int:
         """After `a::b<c>::d`. In a type, anything may follow a template's arguments."""
         texts = self.texts
+        if index < limit and texts[index + 1] not in _CONTINUES and texts[index] not in _LEADS:
+            return index + 1
         index += texts[index] == "::"
         while index < limit:
             index += texts[index] in ("template", "~")
@@ -101,12 +105,12 @@ class Names:
         """The items between the commas that lie in no template's arguments."""
         texts, items, index = self.texts, [], first
         while index < limit:
-            if texts[index] == ",":
+            if (text := texts[index]) == ",":
                 items.append((first, index))
                 first = index + 1
-            elif texts[index] == "<<<":
+            elif text == "<<<":
                 index = self.launch_end(index, limit) - 1
-            elif texts[index] == "<" and index > first and is_word(texts[index - 1]):
+            elif text == "<" and index > first and is_word(texts[index - 1]):
                 index = (self.arguments_end(index, limit, in_type) or index + 1) - 1
             index += 1
         return [*items, (first, limit)] if first < limit else items

@@ -16,6 +16,7 @@ from guardfix.cpp.tokens import (
 
 _CASTS = frozenset(("static_cast", "reinterpret_cast", "const_cast", "dynamic_cast"))
 ASM_WORDS = ("asm", "__asm", "__asm__")
+_SPECIAL_NAMES = _CASTS.union(ASM_WORDS)
 _NO_NAMES = STATEMENT_WORDS | SPECIFIERS - {"typename", "template"} | CLASS_WORDS
 
 
@@ -26,10 +27,10 @@ class Primaries(Expressions):
     def _primary(self) -> Node:
         first, text = self._index, self._peek()
         self._index += 1
+        if is_identifier(text) and text not in _SPECIAL_NAMES and not self._peek().startswith('"'):
+            return self._name(first)
         if text == "(":
-            return self.node(
-                Form.GROUP, first, first + 1, text, lambda node: self.inside(first, node)._grouped()
-            )
+            return self._group(first)
         if text == "{":
             return (
                 self.block(first)
@@ -59,9 +60,14 @@ class Primaries(Expressions):
             return self._asm(first)
         if not (is_word(text) or text == "::") or text in _NO_NAMES:
             raise Stuck
-        first += text == "typename" and bool(self._peek())
+        return self._name(first + (text == "typename" and bool(self._peek())))
+
+    def _name(self, first: int) -> Node:
         self._index = self.name_end(first, self._limit, in_type=False)
         return self.name(first, self._index)
+
+    def _group(self, at: int) -> Node:
+        return self.node(Form.GROUP, at, at + 1, "(", lambda node: self.inside(at, node)._grouped())
 
     def _grouped(self) -> list[Node]:
         return [self._item(0, self.row.count)] if self.row.count else []

@@ -14,7 +14,8 @@ _LOOPS = {"while": Form.WHILE, "for": Form.FOR, "switch": Form.SWITCH}
 _ACCESS = ("public", "protected", "private")
 _AFTER_NAME = frozenset(("", ";", ",", "=", "(", "[", "{", ":"))
 _STARTS_MEMBER = frozenset(("", "template", "namespace", "using", "typedef", "extern", "class", *_ACCESS))
-_DECLARATIVE = SPECIFIERS | CLASS_WORDS | ATTRIBUTES
+_DECLARATIVE = (SPECIFIERS | CLASS_WORDS | ATTRIBUTES) - {"__extension__", "typename"}
+_AFTER_PARAMETERS = TRAILING - {"const"}
 _MOST_MACROS = 16  # Before one declaration.
 
 
@@ -43,11 +44,11 @@ class Statements(Declarations):
         if text in _ACCESS and ":" in texts[index + 1 : index + 3]:
             end = texts.index(":", index) + 1
             return self.node(Form.LABEL, index, end, text), end
-        if namespace := self._namespace(index):
+        if text in ("namespace", "inline", "extern") and (namespace := self._namespace(index)):
             return namespace
         if text == "extern" and '"' in texts[index + 1] and texts[index + 2] == "template":
             return self._macro(index, index + 2)
-        if text in ("static_assert", *ASM_WORDS):
+        if text == "static_assert" or text in ASM_WORDS:
             return self._expression_statement(index, count)
         if is_identifier(text) and text not in ATTRIBUTES and (after := self._member_macro_end(index)):
             return self._macro(index, after)
@@ -73,7 +74,7 @@ class Statements(Declarations):
             is_apart = gap > 1 or (gap and texts[end] in _STARTS_MEMBER) or not texts[index + 1]
             return index + 1 if is_apart or texts[max(end, index + 1)] in ("template", "namespace") else None
         after = texts[index + 2]
-        if after in TRAILING - {"const"} or not (is_word(after) or not after) or self._names_own_class(index):
+        if after in _AFTER_PARAMETERS or not (is_word(after) or not after) or self._names_own_class(index):
             return None
         return (
             index + 2 if not after or row.line_ends_before(index + 2) or not texts[index].isupper() else None
@@ -120,7 +121,7 @@ class Statements(Declarations):
 
     def _statement(self, index: int, depth: int) -> Read:
         texts, count, first = self.texts, self.row.count, index
-        while self.row.is_attribute(index):
+        while texts[index] == "[" and self.row.is_attribute(index):
             index += 1
         text, after = texts[index], texts[index + 1]
         if text in (";", ""):
@@ -157,7 +158,7 @@ class Statements(Declarations):
     def _declares(self, head: Head, limit: int) -> bool:
         texts, start = self.texts, head.start
         after = texts[head.stop] if head.stop < limit else ""
-        if texts[start] in _DECLARATIVE - {"__extension__", "typename"} or head.start > head.first:
+        if texts[start] in _DECLARATIVE or head.start > head.first:
             return after in _AFTER_NAME
         if texts[start] in ASM_WORDS:
             return False
