@@ -1,12 +1,12 @@
 """What the reader of any build language gives: the arguments that each release's tools get."""
 
-from enum import Enum, auto
+from enum import IntEnum, auto
 from typing import Any, NamedTuple
 
 from guardfix.model import Release
 
 
-class Tool(Enum):
+class Tool(IntEnum):
     NVCC = auto()
     HOST = auto()  # The C or C++ compiler.
     LINKER = auto()
@@ -40,14 +40,19 @@ class Command(NamedTuple):
     library: str | None = None  # The shared library that these sources go into.
     condition: str | None = None  # The build options under which it runs, in the file's own words.
     is_default: bool = False  # The user can name other architectures.
+    alike: tuple[Release, ...] = ()  # The later releases that get the same.
     detail: Any = None  # The reader's own, for its language's remedy. Never compared or hashed.
+
+    @property
+    def releases(self) -> tuple[Release, ...]:
+        return self.release, *self.alike
 
 
 class Objection(NamedTuple):
     """Why a release fails with a command, and what it should get."""
 
     rule: str
-    command: Command
+    command: Command  # On that release alone.
     words: tuple[Word, ...]  # To take out, such as `-gencode` with its value. Empty if something is missing.
     instead: tuple[str, ...] | None  # To put in their place. None if nothing is safe.
     symbol: str
@@ -60,4 +65,7 @@ class Objection(NamedTuple):
     @property
     def word(self) -> Word:
         """Where it is reported."""
-        return next((w for w in self.words if self.symbol in w.text), (self.command.place, *self.words)[-1])
+        for word in self.words:
+            if self.symbol in word.text:
+                return word
+        return self.words[-1] if self.words else self.command.place

@@ -14,11 +14,12 @@ class BuildLanguage(NamedTuple):
     patterns: tuple[
         str, ...
     ]  # Of a file's name, as in a shell. The first language that matches has the file.
+    is_joint: bool = False  # What one script builds depends on which other paths the reader gets.
 
 
 LANGUAGES: tuple[BuildLanguage, ...] = (
-    BuildLanguage("cmake", ("CMakeLists.txt", "*.cmake")),
-    BuildLanguage("autoconf", ("configure.ac", "configure.in", "*.m4")),
+    BuildLanguage("cmake", ("CMakeLists.txt", "*.cmake"), is_joint=True),
+    BuildLanguage("autoconf", ("configure.ac", "configure.in", "*.m4"), is_joint=True),
     BuildLanguage("shell", ("*.sh", "*.bash", "configure")),
     BuildLanguage("python", ("*setup*.py", "*build*.py", "*compile*.py", "install.py", "make*.py")),
     BuildLanguage("make", ("[Mm]akefile", "GNUmakefile", "[Mm]akefile[._-]*", "*.mk", "*.am", "make.inc")),

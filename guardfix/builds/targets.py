@@ -4,7 +4,6 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from guardfix.builds.commands import Word
 from guardfix.builds.nvcc_options import Flag, listed_architectures, named_architectures
 from guardfix.catalog.releases import architectures
 from guardfix.model import Release
@@ -14,7 +13,7 @@ _GENERATIONS = {1: "Tesla", 2: "Fermi", 3: "Kepler", 5: "Maxwell", 6: "Pascal", 
 
 
 class Retargeted(NamedTuple):
-    words: tuple[Word, ...]
+    at: slice  # Of the words.
     instead: tuple[str, ...]
     symbol: str  # The first name in them that the release rejects.
 
@@ -22,7 +21,8 @@ class Retargeted(NamedTuple):
 class _Target(NamedTuple):
     """One `-gencode`, `-arch` or `-code` with its value, or one entry of a list."""
 
-    words: tuple[Word, ...]
+    at: int
+    words: tuple[str, ...]
     option: str  # gencode, arch or code; empty in a list.
     names: tuple[Flag, ...]
 
@@ -31,14 +31,14 @@ class _Target(NamedTuple):
 
     @property
     def has_ptx(self) -> bool:
-        text = self.words[-1].text
+        text = self.words[-1]
         if not self.option:
             return text.endswith("+PTX") if "." in text else not text.endswith("-real")
         return self.option == "arch" or "compute_" in text.rpartition("code=")[2]
 
     def spelled(self, value: str) -> tuple[str, ...]:
         """The same option with another value."""
-        first = self.words[0].text
+        first = self.words[0]
         return (first, value) if len(self.words) > 1 else (f"{first.partition('=')[0]}={value}",)
 
 
@@ -59,7 +59,7 @@ def lost_gpus(symbols: Sequence[str], release: Release) -> list[str]:
     return list(dict.fromkeys(_GENERATIONS[number // 10] for number in numbers))
 
 
-def retargeted(words: Sequence[Word], release: Release, is_list: bool = False) -> list[Retargeted]:
+def retargeted(words: Sequence[str], release: Release, is_list: bool = False) -> list[Retargeted]:
     """The release keeps all that it can target. Left with no target or no PTX, it gets the nearest PTX."""
     targets = list(_listed(words) if is_list else _named(words))
     failing = [target for target in targets if target.rejected(release)]
@@ -82,22 +82,26 @@ def retargeted(words: Sequence[Word], release: Release, is_list: bool = False) -
         number = nearest(number_of(heir.rejected(release)[0].text), release)
         has_binary = any(number_of(target.names[-1].text) == number for target in kept)
         instead[heir] = _with_ptx(heir, number, has_binary)
-    return [Retargeted(t.words, instead[t], t.rejected(release)[0].text) for t in failing]
+    return [
+        Retargeted(slice(t.at, t.at + len(t.words)), instead[t], t.rejected(release)[0].text) for t in failing
+    ]
 
 
-def _listed(words: Sequence[Word]) -> Iterator[_Target]:
+def _listed(words: Sequence[str]) -> Iterator[_Target]:
     return (
-        _Target((word,), "", names) for word in words if (names := tuple(listed_architectures(word.text)))
+        _Target(index, (word,), "", names)
+        for index, word in enumerate(words)
+        if (names := tuple(listed_architectures(word)))
     )
 
 
-def _named(words: Sequence[Word]) -> Iterator[_Target]:
+def _named(words: Sequence[str]) -> Iterator[_Target]:
     for index, word in enumerate(words):
-        if match := _OPTION.match(word.text):
+        if match := _OPTION.match(word):
             own = tuple(words[index : index + (1 if match[2] else 2)])
             option = "gencode" if match[1][:3] == "gen" else "arch" if "arch" in match[1] else "code"
-            if names := tuple(named_architectures(own[-1].text)):
-                yield _Target(own, option, names)
+            if names := tuple(named_architectures(own[-1])):
+                yield _Target(index, own, option, names)
 
 
 def _remainder(target: _Target, release: Release) -> tuple[str, ...]:
@@ -114,7 +118,7 @@ def _remainder(target: _Target, release: Release) -> tuple[str, ...]:
 
 
 def _with_ptx(target: _Target, number: int, has_binary: bool) -> tuple[str, ...]:
-    text, virtual, real = target.words[-1].text, f"compute_{number}", f"sm_{number}"
+    text, virtual, real = target.words[-1], f"compute_{number}", f"sm_{number}"
     if not target.option:
         dotted = f"{number // 10}.{number % 10}+PTX"
         return (dotted if "." in text else f"{number}-virtual" if has_binary else str(number),)

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from importlib import import_module
 
 from guardfix.builds.commands import Command, Objection
+from guardfix.builds.languages import LANGUAGES
 from guardfix.engine import suppression
 from guardfix.engine.redaction import Redaction
 from guardfix.facts.build_needs import SourceNeeds
@@ -93,19 +94,24 @@ class BuildFiles:
         except OverlapError:
             return {_overlapping(fixes): "it overlaps another fix; run again after that one"}
         patched = tree.with_files(files)
-        commands = _read(language, patched, self._scripts[language])
         claims = {fix: [o for f in fix.findings for o in self._faults[f][1].objections] for fix in fixes}
+        touched = {each.command.script for its in claims.values() for each in its}
+        is_joint = any(each.name == language and each.is_joint for each in LANGUAGES)
+        paths = self._scripts[language] if is_joint else sorted(touched)
+        commands = [each for each in _read(language, patched, paths) if each.script in touched]
+        others = [each for each in self.commands[language] if each.script not in touched]
         claimed = {id(objection) for its in claims.values() for objection in its}
         allowed = {_key(each) for each in self._objections[language] if id(each) not in claimed}
         wrong: dict[str, list[Objection]] = defaultdict(list)
-        for each in objections(commands, self._needs):
+        for each in objections(commands, self._needs, others):
             if _key(each) not in allowed:
                 wrong[each.command.script].append(each)
         broken = {(each.command.script, each.release) for each in self._objections[language]}
-        before, after = _arguments(self.commands[language]), _arguments(commands)
-        changed = {
-            build[0]: build[1] for build in before if build not in broken and before[build] != after[build]
-        }
+        before, after = (
+            _arguments(self.commands[language], touched, broken),
+            _arguments(commands, touched, broken),
+        )
+        changed = {build[0]: build[1] for build in before if before[build] != after[build]}
         found, suspected = dict[Fix, str](), dict[Fix, str]()
         for fix, its in claims.items():
             scripts, keys = sorted({each.command.script for each in its}), set(map(_key, its))
@@ -137,13 +143,18 @@ def _key(objection: Objection) -> tuple[str, Release, str, str]:
     return objection.command.script, objection.release, objection.rule, objection.symbol
 
 
-def _arguments(commands: Sequence[Command]) -> dict[_Build, set[tuple[object, ...]]]:
+def _arguments(
+    commands: Sequence[Command], scripts: set[str], broken: set[_Build]
+) -> dict[_Build, set[tuple[object, ...]]]:
+    """Of the builds that work."""
     found: dict[_Build, set[tuple[object, ...]]] = defaultdict(set)
-    texts: dict[int, tuple[str, ...]] = {}  # Releases share their tuples of words.
+    texts: dict[int, str] = {}  # Commands share their tuples of words.
     for command in commands:
-        if words := command.words:
-            texts[id(words)] = texts.get(id(words)) or tuple(word.text for word in words)
-            found[command.script, command.release].add((command.tool, texts[id(words)]))
+        for release in command.releases if command.words and command.script in scripts else ():
+            if (build := (command.script, release)) not in broken:
+                if (key := id(command.words)) not in texts:
+                    texts[key] = "\n".join([word.text for word in command.words])
+                found[build].add((command.tool, texts[key]))
     return found
 
 

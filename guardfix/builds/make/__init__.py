@@ -3,13 +3,14 @@
 import posixpath
 import re
 from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 
 from guardfix.builds.commands import Command, Tool
 from guardfix.builds.make.evaluate import GUARD, Evaluation, Settings
 from guardfix.builds.make.files import Makefiles
-from guardfix.builds.make.marks import UNKNOWN
-from guardfix.builds.make.recipes import Recipes
+from guardfix.builds.make.recipes import Calls, Recipes
 from guardfix.builds.make.syntax import Arm
+from guardfix.builds.make.variables import Event
 from guardfix.builds.nvcc_options import named_architectures, options_in
 from guardfix.cpp.text import Unreadable
 from guardfix.files.tree import Tree
@@ -22,7 +23,6 @@ _TURNS_CUDA_ON = re.compile(rf"(?i)(?!{GUARD})nvcc|cuda")
 _HAS_FLAGS = re.compile(
     rf"gencode|\barch=|sm_|nvToolsExt|std=c\+\+|\.cu\b|{GUARD}|(?:ARCH|SM|CAP|COMPUTE|CC)\w*\s*[:?+]?=\s*\d"
 )
-_COMPUTED_TARGET = re.compile(f"(?:sm_|compute_|-arch=){UNKNOWN}")
 _GENERATED = re.compile(rb"(?im)^#.*(?:generated (?:automatically )?(?:by|from)|generated file: do not edit)")
 
 
@@ -44,6 +44,7 @@ class _Script:
 
     def __init__(self, files: Makefiles, path: str, included: set[str]) -> None:
         self._files, self._path, self._included = files, path, included
+        self._calls: Calls | None = None
 
     def commands(self) -> list[Command]:
         pending: list[tuple[Arm | None, Settings]] = [(None, {})]
@@ -63,54 +64,60 @@ class _Script:
             tried.append(settings)
             further: dict[Arm, Settings] = {}
             passes = list(self._passes(settings, _has_flags))
-            if not settings and not any(is_run and _runs_nvcc(its) for _, its, is_run in passes):
+            if not settings and not any(_runs_nvcc(run) for _, run, _ in passes):
                 passes = list(self._passes(settings, _may_turn_cuda_on))
-            for evaluation, commands, is_run in passes:
-                (found if is_run else exported).extend(commands)
-                if has_nvcc := is_run and _runs_nvcc(commands):
-                    seen |= {None, *evaluation.taken}
-                further |= evaluation.untaken if has_nvcc or not settings else {}
-                steps += evaluation.steps * is_run
-                self._included.update(evaluation.included[1:])
-                self._note("flags under a version test that cannot be followed", evaluation.lost)
-            arms = sorted(further, key=lambda each: -len(_TURNS_CUDA_ON.findall(each.written)))
+            for evaluation, run, kept in passes:
+                found += run
+                exported += kept
+                if has_nvcc := _runs_nvcc(run):
+                    seen.update((None, *evaluation.events(Event.TAKEN)))
+                if has_nvcc or not settings:
+                    further |= {each: dict([way]) for each, way in evaluation.events(Event.UNTAKEN)}
+                steps += evaluation.variables.steps
+                self._included.update(evaluation.events(Event.INCLUDED))
+                self._note(
+                    "flags under a version test that cannot be followed", evaluation.events(Event.LOST)
+                )
+            arms = sorted(further, key=lambda each: -self._files.remembered(_mentions_of_cuda, each))
             pending += ((each, {**settings, **further[each]}) for each in arms)
         return found if _runs_nvcc(found) else found + exported
 
     def _passes(
         self, settings: Settings, wanted: Callable[[Arm], bool]
-    ) -> Iterator[tuple[Evaluation, list[Command], bool]]:
-        """Releases that answer the file's questions alike share one pass."""
-        files, left = self._files, list(self._files.tree.settings.releases)
+    ) -> Iterator[tuple[Evaluation, list[Command], list[Command]]]:
+        """Releases that get the same rules share one. Each has the commands that are run, and those kept."""
+        files, left = self._files, (1 << len(self._files.tree.settings.releases)) - 1
         condition = " and ".join(_described(name, value) for name, value in settings.items()) or None
         while left:
-            evaluation = Evaluation(files, self._path, left[0], settings, wanted)
-            recipes = Recipes(evaluation)
-            run = list(recipes.commands())
-            kept = [] if _runs_nvcc(run) else list(recipes.exported())
-            answers = evaluation.answers.items()
-            alike = [r for r in left if all(files.output(asked, r)[0] == said for asked, said in answers)]
-            left = [release for release in left if release not in alike]
-            defaults = {its.value.statement for _, its in evaluation.assigned if its.operator == "?="}
-            if any(_COMPUTED_TARGET.search(word.text) for command in run for word in command.words):
-                files.tree.unchecked["architectures that a program computes"].add(self._path)
-            for commands, is_run in ((run, True), (kept, False)):
-                own = [
-                    each._replace(condition=condition, is_default=_is_default(each, defaults))
-                    for each in commands
-                ]
-                yield evaluation, [Command(each.script, r, *each[2:]) for each in own for r in alike], is_run
+            make = Evaluation(files, self._path, left, settings, wanted)
+            self._calls = self._calls or Calls(make)
+            recipes, run, kept = Recipes(make, self._calls, condition), list[Command](), list[Command]()
+            for group, both in make.variables.each(partial(_commands, recipes), make.variables.releases):
+                releases = files.releases(group)
+                for found, commands in zip((run, kept), both, strict=True):
+                    found += (each._replace(release=releases[0], alike=releases[1:]) for each in commands)
+            left &= ~make.variables.releases
+            yield make, run, kept
 
     def _note(self, what: str, arms: Sequence[Arm]) -> None:
         releases = set(self._files.tree.settings.releases)
         for arm in arms:
             flags = (*named_architectures(arm.written), *options_in(arm.written))
             if any(not releases.issubset(flag.accepted) for flag in flags):
-                self._files.tree.unchecked[what].add(arm.test.path or self._path)
+                self._files.tree.unchecked[what].add((arm.test.block and arm.test.block.path) or self._path)
 
 
 def _runs_nvcc(commands: Sequence[Command]) -> bool:
     return any(command.tool is Tool.NVCC for command in commands)
+
+
+def _commands(recipes: Recipes) -> tuple[list[Command], list[Command]]:
+    run = recipes.commands()
+    return run, [] if _runs_nvcc(run) else list(recipes.exported())
+
+
+def _mentions_of_cuda(arm: Arm) -> int:
+    return len(_TURNS_CUDA_ON.findall(arm.written))
 
 
 def _may_turn_cuda_on(arm: Arm) -> bool:
@@ -119,11 +126,6 @@ def _may_turn_cuda_on(arm: Arm) -> bool:
 
 def _has_flags(arm: Arm) -> bool:
     return bool(_HAS_FLAGS.search(arm.written) or any(options_in(arm.written)))
-
-
-def _is_default(command: Command, defaults: set[int]) -> bool:
-    targets = [word for word in command.words if "sm_" in word.text or command.tool is Tool.ARCHITECTURES]
-    return all(word.statement in defaults for word in targets)
 
 
 def _described(name: str | Arm, value: str) -> str:

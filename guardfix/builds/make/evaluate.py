@@ -1,24 +1,26 @@
-"""One pass of Make over a Makefile, for one release and one choice of the user's settings."""
+"""One pass of Make over a Makefile, for one choice of settings and the releases that get the same rules."""
 
 import posixpath
 import re
 from collections.abc import Callable, Mapping, Sequence
-from fnmatch import fnmatchcase
-from typing import NamedTuple
+from functools import cached_property
+from typing import Any, NamedTuple
 
+from guardfix.builds.commands import Word
 from guardfix.builds.make import syntax
-from guardfix.builds.make.files import Makefiles
+from guardfix.builds.make.files import EVERYONE, Makefiles
 from guardfix.builds.make.functions import FUNCTIONS, patsubst
 from guardfix.builds.make.marks import LISTED, UNKNOWN, plain
 from guardfix.builds.make.syntax import Arm, Assignment, Reference, Statement, Text
+from guardfix.builds.make.variables import Event, Variable, Variables
 from guardfix.cpp.text import Unreadable
-from guardfix.model import Release
 
 MOST_STEPS = 300_000
 LONGEST_VALUE = 1 << 20
 ASKED, LOST = 1, 2  # A value depends on the release; and on it in a way that cannot be followed.
 GUARD = "nvcc_is"  # The function that the guards of templates/builds/make.toml call.
 _DEFAULTS = {"CC": "cc", "CXX": "g++", "MAKE": "make", "CURDIR": ".", "PWD": ".", "SHELL": "sh"}
+_FOLDER = " folder"  # No Makefile can name it. What depends on the script's folder reads it.
 _GIVEN_VERSION = re.compile(r"(?i)(?:cuda|nvcc)\w*(?:ver(?!b)|major|minor|release)")
 _NAME = re.compile(r"\$[({]([\w.-]+)[)}]")
 
@@ -27,58 +29,59 @@ Settings = Mapping[
 ]  # Variables of the command line, and arms that are taken whatever they test.
 
 
-class Variable(NamedTuple):
-    parts: tuple[str | Text, ...]  # Expanded, or still to be.
-    is_simple: bool
-    taint: int = 0
-
-
 class Target(NamedTuple):
-    names: list[str]
-    prerequisites: list[str]
-    recipes: list[Text]
+    names: tuple[str, ...]
+    prerequisites: tuple[str, ...]
 
 
 class Evaluation:
     def __init__(
-        self,
-        files: Makefiles,
-        script: str,
-        release: Release,
-        settings: Settings,
-        wanted: Callable[[Arm], bool],
+        self, files: Makefiles, script: str, releases: int, settings: Settings, wanted: Callable[[Arm], bool]
     ) -> None:
         """`wanted` picks the arms to which a way is noted."""
-        self._wanted = wanted
-        self.files, self.script, self.release, self.settings = files, script, release, settings
-        self.folder = posixpath.dirname(script)
-        self.variables = {name: Variable((value,), False) for name, value in _DEFAULTS.items()}
-        self.variables |= {k: Variable((v,), False) for k, v in settings.items() if isinstance(k, str)}
-        self.targets: list[Target] = []
-        self.own_variables: list[tuple[list[str], Assignment]] = []  # Those of some targets alone.
-        self.assigned: list[tuple[str, Assignment]] = []  # In order, so that its length is a clock.
-        self.early: list[tuple[int, str]] = []  # What was expanded while the file was read, and when.
-        self.answers: dict[str, str | None] = {}  # Another release with the same answers needs no pass.
-        self.taken: set[Arm] = set()
-        self.untaken: dict[Arm, Settings] = {}  # With the settings that lead there.
-        self.lost: list[Arm] = []  # Under a version test that cannot be followed.
-        self.included: list[str] = []
-        self._taint = self._around = self.steps = 0
+        self.files, self.script, self.folder = files, script, posixpath.dirname(script)
+        self._wanted, self._forced = wanted, frozenset(each for each in settings if isinstance(each, Arm))
+        given = {name: value for name, value in settings.items() if isinstance(name, str)}
+        values = _DEFAULTS | {_FOLDER: self.folder} | given
+        start = {name: files.variable(value, False, 0, None, name in given) for name, value in values.items()}
+        self.variables = Variables(start, releases, files.effects[wanted, self._forced])
+        self._note = self.variables.log.append
+        self._taint = self._around = 0
         self._expanding: set[str] = set()
-        self.include(script)
+        self.variables.set("MAKEFILE_LIST", files.variable(posixpath.basename(script), True))
+        for block in files.blocks(script, True):
+            self.variables.reused(block, self._run, block.statements)
 
-    def include(self, path: str) -> None:
-        self.included.append(path)
-        self.variables["MAKEFILE_LIST"] = Variable(tuple(map(self._relative, self.included)), True)
-        self._run(self.files.statements(path))
+    def events(self, kind: Event) -> list[Any]:
+        return [each for its, each in self.variables.log if its is kind]
+
+    @cached_property
+    def rules(self) -> list[tuple[Target, list[Text]]]:
+        found: list[tuple[Target, list[Text]]] = []
+        for kind, each in self.variables.log:
+            if kind is Event.TARGET:
+                found.append((each, []))
+            elif kind is Event.RECIPE and found:
+                found[-1][1].append(each)
+        return found
+
+    def placed(self, text: Text) -> Word:
+        """With its place in its file."""
+        path = text.block.path if text.block else ""
+        shift = self.files.blocks(path or self.script, not path)[text.block] if text.block else 0
+        start = shift + text.start
+        return Word(text.raw, path or self.script, start, start + len(text.raw), shift + text.statement)
+
+    def origins(self, value: str) -> list[Word]:
+        return list(map(self.placed, self.files.marks.origins(value)))
 
     def expand(self, text: Text) -> str:
-        self.steps += 1
+        self.variables.steps += 1
         pieces = self.files.pieces(text)
         if len(pieces) == 1 and isinstance(pieces[0], str):
             return pieces[0]
         parts = [p if isinstance(p, str) else self._reference(p) for p in pieces]
-        if len(value := "".join(parts)) > LONGEST_VALUE or self.steps > MOST_STEPS:
+        if len(value := "".join(parts)) > LONGEST_VALUE or self.variables.steps > MOST_STEPS:
             raise Unreadable("its variables are too large to expand")
         return value
 
@@ -96,134 +99,148 @@ class Evaluation:
             self._expanding.remove(name)
 
     def bound(self, values: Mapping[str, str], action: Callable[[], str]) -> str:
-        """The action's result while some variables have these values."""
-        before = {name: self.variables.pop(name) for name in values if name in self.variables}
-        self.variables |= {name: Variable((value,), True) for name, value in values.items()}
-        try:
-            return action()
-        finally:
-            for name in values:
-                del self.variables[name]
-            self.variables |= before
+        return self.variables.bound({k: self.files.variable(v, True) for k, v in values.items()}, action)
 
     def assign(self, statement: Assignment) -> None:
         name, operator = statement.name.raw, statement.operator
         name = plain(self.expand(statement.name)).strip() if "$" in name else plain(name)
         old = self.variables.get(name)
-        if (name in self.settings and not statement.overrides) or (old and operator == "?="):
+        if old and ((old.is_given and not statement.overrides) or operator == "?="):
             return
         kept = old if operator == "+=" else None
         is_simple = kept.is_simple if kept else operator[0] in ":!"
         self._taint = self._around | (kept.taint if kept else 0)
         part: str | Text = statement.value
         if is_simple:
-            part = self.expand(statement.value)
-            self.early.append((len(self.assigned), part))
+            self._note((Event.EXPANDED, part := self.expand(statement.value)))
             part = self._shell(part) if operator == "!=" else part
-        parts = (*kept.parts, part) if kept and kept.parts != ("",) else (part,)
-        self.variables[name] = Variable(parts, is_simple, self._taint)
-        self.assigned.append((name, statement))
+        kept = kept if kept and (kept.earlier or kept.part != "") else None
+        is_given = bool(old and old.is_given)
+        self.variables.set(name, self.files.variable(part, is_simple, self._taint, kept, is_given))
+        self._note((Event.ASSIGNED, (name, statement)))
 
-    def _joined(self, variable: Variable) -> str:
-        return " ".join([part if isinstance(part, str) else self.expand(part) for part in variable.parts])
+    def _joined(self, variable: Variable | None) -> str:
+        parts = variable.parts() if variable else ()
+        return " ".join([part if isinstance(part, str) else self.expand(part) for part in parts])
+
+    def _include(self, path: str) -> None:
+        name, earlier = self._relative(path), self.variables.get("MAKEFILE_LIST")
+        if not earlier or earlier.parts().count(name) < 8:
+            self._note((Event.INCLUDED, path))
+            self.variables.set("MAKEFILE_LIST", self.files.variable(name, True, 0, earlier))
+            for block in self.files.blocks(path, False):
+                self._run(block.statements)
 
     def _relative(self, path: str) -> str:
-        return posixpath.relpath(f"/{path}", f"/{self.folder}")
+        return self.files.applied(posixpath.relpath, f"/{path}", f"/{self.folder}")
 
     def _names(self, text: Text) -> list[str]:
         return plain(self.expand(text)).split()
 
     def _run(self, statements: Sequence[Statement]) -> None:
         for statement in statements:
-            if isinstance(statement, Assignment):
-                self.assign(statement)
-            elif isinstance(statement, syntax.Conditional):
-                self._choose(statement.arms)
-            elif isinstance(statement, syntax.Recipe):
-                self.targets[-1].recipes.append(statement.text) if self.targets else None
-            elif isinstance(statement, syntax.Rule):
-                self._rule(statement)
-            elif isinstance(statement, syntax.Include):
-                for path in (path for name in self._names(statement.names) for path in self._found(name)):
-                    self.include(path) if self.included.count(path) < 8 else None
-            else:
-                self.expand(statement.text)
+            self.variables.agreed(self._execute, statement)
+
+    def _execute(self, statement: Statement) -> None:
+        if isinstance(statement, Assignment):
+            self.assign(statement)
+        elif isinstance(statement, syntax.Conditional):
+            self._choose(statement.arms)
+        elif isinstance(statement, syntax.Recipe):
+            self._note((Event.RECIPE, statement.text))
+        elif isinstance(statement, syntax.Rule):
+            self._rule(statement)
+        elif isinstance(statement, syntax.Include):
+            for name in self._names(statement.names):
+                for path in self._found(name):
+                    self._include(path)
+        else:
+            self.expand(statement.text)
 
     def _rule(self, rule: syntax.Rule) -> None:
-        names = self._names(rule.targets)
+        names = tuple(self._names(rule.targets))
         if rule.assignment:
-            self.own_variables.append((names, rule.assignment))
+            self._note((Event.OWN_VARIABLE, (names, rule.assignment)))
         else:
-            before, colon, after = " ".join(self._names(rule.prerequisites)).partition(":")
+            before, colon, after = plain(self.expand(rule.prerequisites)).partition(":")
             needed = patsubst(before, "%", " ".join(names)).split() if colon else []
             listed = [each.replace("%", stem) for stem in needed for each in after.split()]
-            self.targets.append(Target(names, listed if colon else before.split(), []))
+            self._note((Event.TARGET, Target(names, tuple(listed if colon else before.split()))))
 
     def _choose(self, arms: Sequence[Arm]) -> None:
-        around, self._taint = self._around, 0
-        chosen = next((arm for arm in arms if arm in self.settings), None)
-        chosen = chosen or next((arm for arm in arms if self._holds(arm)), None)
-        if (taint := self._taint) & LOST:
-            self.lost += arms
+        around, (chosen, taint) = self._around, self.variables.agreed(self._chosen, arms)
+        if taint & LOST:
+            self.variables.log += ((Event.LOST, arm) for arm in arms)
             return
         for arm in arms if not taint else ():
             if arm is not chosen and self.files.remembered(self._wanted, arm):
-                self.untaken[arm] = self._leading_to(arm, arms)
+                self._note((Event.UNTAKEN, (arm, self._leading_to(arm, arms))))
         if chosen:
-            self.taken.add(chosen)
+            self._note((Event.TAKEN, chosen))
             self._around |= taint
             self._run(chosen.body)
             self._around = around
 
+    def _chosen(self, arms: Sequence[Arm]) -> tuple[Arm | None, int]:
+        self._taint = 0
+        forced = next(filter(self._forced.__contains__, arms), None)
+        return forced or next(filter(self._holds, arms), None), self._taint
+
     def _holds(self, arm: Arm) -> bool:
         if arm.keyword.endswith("eq"):
             left, right = map(self.expand, self.files.remembered(syntax.compared, arm.test))
-            self.early.append((len(self.assigned), left + right))
+            self._note((Event.EXPANDED, left + right))
             return (plain(left) == plain(right)) == (arm.keyword == "ifeq")
         if arm.keyword.endswith("def"):
-            variable = self.variables.get("".join(self._names(arm.test)), Variable((), True))
-            self._taint |= variable.taint
-            is_defined = any(part if isinstance(part, str) else part.raw for part in variable.parts)
+            variable = self.variables.get("".join(self._names(arm.test)))
+            self._taint |= variable.taint if variable else 0
+            parts = variable.parts() if variable else ()
+            is_defined = any(part if isinstance(part, str) else part.raw for part in parts)
             return is_defined == (arm.keyword == "ifdef")
         return not arm.keyword
 
-    def _leading_to(self, arm: Arm, arms: Sequence[Arm]) -> Settings:
+    def _leading_to(self, arm: Arm, arms: Sequence[Arm]) -> tuple[str | Arm, str]:
         """One variable that a user could set to get there, or else the arm itself."""
         tests = arms[: arms.index(arm) + 1]
         for test in reversed([each for each in tests if each.keyword not in ("", "if")]):
             raw = test.test.raw
             names = raw.split()[:1] if test.keyword.endswith("def") else _NAME.findall(raw)
             literals = re.findall(r"(?<![\w.$-])(?<!\$[({])[\w.-]+", raw) if "eq" in test.keyword else []
-            for name in names[:1] if len(set(names)) == 1 and names[0] not in self.settings else ():
+            for name in (
+                names[:1] if len(set(names)) == 1 and self._origin(names[0]) != "command line" else ()
+            ):
                 for value in (*literals, "1", ""):
                     if self.bound(
                         {name: value}, lambda: "y" * (next(filter(self._holds, tests), None) is arm)
                     ):
-                        return {name: value}
-        return {arm: ""}
+                        return name, value
+        return arm, ""
+
+    def _origin(self, name: str) -> str:
+        variable = self.variables.get(name)
+        return "undefined" if not variable else "command line" if variable.is_given else "file"
 
     def _found(self, name: str) -> list[str]:
         """The tree's files for a name or a pattern."""
+        self.variables.get(_FOLDER)
         name = re.sub(r"^(?:@(?:abs_)?srcdir@)", ".", name)
         top = re.match(r"@(?:abs_)?top_\w+@/", name)
         path = posixpath.normpath(name[top.end() :] if top else posixpath.join(self.folder, name))
         if "*" not in path:
             return [path] if path in self.files.paths else []
-        return [each for each in self.files.beside(path) if fnmatchcase(each, path)]
+        return self.files.matching(path)
 
     def _wildcard(self, name: str) -> str:
         if name.endswith("include/cccl"):
             return name if self._shell(f"test -d {name} && echo y") else ""
-        if (key := (self.folder, name)) not in self.files.wildcards:
-            self.files.wildcards[key] = " ".join(map(self._relative, self._found(name)))
-        found = self.files.wildcards[key]
+        found = " ".join(map(self._relative, self._found(name)))
         return found or (name if name.startswith(("/", UNKNOWN)) and "cuda" in name.lower() else "")
 
     def _shell(self, command: str) -> str:
-        command = plain(command)
-        output, is_asked = self.files.output(command, self.release)
-        if is_asked:
-            self.answers[command] = output
+        oldest = self.variables.releases & -self.variables.releases
+        output, alike = next(each for each in self.files.output(plain(command)).items() if each[1] & oldest)
+        if alike != EVERYONE:
+            self.variables.narrow(alike)
             self._taint |= ASKED
         if output is None and self._taint & ASKED:
             self._taint |= LOST
@@ -231,7 +248,7 @@ class Evaluation:
 
     def _reference(self, reference: Reference) -> str:
         function, arguments, whole = reference
-        if not function and whole.raw in self.variables:
+        if not function and self.variables.get(whole.raw):
             return self.value(whole.raw)
         if not function:
             name = plain(self.expand(whole)) if "$" in whole.raw else plain(whole.raw)
@@ -267,14 +284,14 @@ class Evaluation:
                 return " ".join([self.bound(each, lambda: self.expand(body)) for each in bindings])
             case "call", _:
                 values = {str(index): self.expand(each) for index, each in enumerate(arguments)}
-                called = self.variables.get(plain(values["0"]).strip(), Variable((), True))
+                called = self.variables.get(plain(values["0"]).strip())
                 taint = self._taint
                 result = self.bound(dict.fromkeys("123456789", "") | values, lambda: self._joined(called))
                 # A guard around a flag does not make version tests of the conditionals that read the flags.
                 self._taint = taint if plain(values["0"]) == GUARD else self._taint
                 return result
             case "eval", _:
-                self.early.append((len(self.assigned), text := self.expand(whole)))
+                self._note((Event.EXPANDED, text := self.expand(whole)))
                 taint = self._taint
                 self._run(self.files.remembered(_evaluated, text))
                 self._taint = taint
@@ -283,14 +300,7 @@ class Evaluation:
             case "wildcard", _:
                 return " ".join(filter(None, map(self._wildcard, self._names(whole))))
             case "origin", _:
-                name_ = "".join(self._names(whole))
-                return (
-                    "command line"
-                    if name_ in self.settings
-                    else "file"
-                    if name_ in self.variables
-                    else "undefined"
-                )
+                return self._origin("".join(self._names(whole)))
             case "info" | "warning" | "error", _:
                 pass
             case _:
@@ -299,7 +309,7 @@ class Evaluation:
 
 
 def _evaluated(text: str) -> list[Statement]:
-    return syntax.statements(text, "")
+    return [statement for block in syntax.blocks(text, "", None) for statement in block.statements]
 
 
 def _split(reference: Reference, count: int) -> tuple[Text, ...]:

@@ -1,22 +1,24 @@
-"""The Makefiles of a tree, each parsed once."""
+"""The Makefiles of a tree, and what their passes share."""
 
 import posixpath
-import re
 from collections import defaultdict
 from collections.abc import Callable
+from fnmatch import fnmatchcase
 from functools import cache, cached_property
 from operator import call
 from typing import Any, TypeVar
 
-from guardfix.builds.commands import Word
 from guardfix.builds.make import shell, syntax
 from guardfix.builds.make.functions import stem
-from guardfix.builds.make.marks import Marks, plain, unquoted
+from guardfix.builds.make.marks import Marks
+from guardfix.builds.make.variables import Effects, Variable
 from guardfix.cpp.text import Unreadable
 from guardfix.files.listing import UNIT_SUFFIXES
 from guardfix.files.tree import Tree
+from guardfix.model import Release
 
 LARGEST_MAKEFILE = 2 << 20
+EVERYONE = -1  # For a command that does not ask the toolkit.
 A = TypeVar("A")
 T = TypeVar("T")
 
@@ -25,11 +27,13 @@ class Makefiles:
     def __init__(self, tree: Tree) -> None:
         self.tree, self.marks = tree, Marks()
         self.paths = frozenset(tree.listing.files)
-        self.statements, self.pieces = cache(self._statements), cache(self._pieces)
-        self.output, self.word = cache(shell.output), cache(self._word)
-        self.units_like = cache(self._units_like)
+        self.blocks, self.pieces = cache(self._blocks), cache(self._pieces)
+        self.output, self.releases = cache(self._output), cache(self._releases)
+        self.units_like, self.variable = cache(self._units_like), cache(Variable)
+        self.matching = cache(self._matching)
+        self.effects: dict[object, Effects] = defaultdict(dict)
+        self._known: syntax.Known = {}
         self.applied: Callable[..., str] = cache(call)  # Each pass gives the text functions the same lists.
-        self.wildcards: dict[tuple[str, str], str] = {}
         self._results: dict[tuple[object, object], Any] = {}
 
     def remembered(self, function: Callable[[A], T], argument: A) -> T:
@@ -37,13 +41,18 @@ class Makefiles:
             self._results[key] = function(argument)
         return self._results[key]  # type: ignore[no-any-return]
 
-    def _word(self, marked: str) -> Word | None:
-        """A word comes from its number if that is written apart, and otherwise from its first part."""
-        if not (origins := self.marks.origins(marked)):
-            return None
-        numbers = (each for each in origins if re.search(r"\d\.?\d", each.text))
-        origin = origins[0] if marked.startswith("-I") else next(numbers, origins[0])
-        return Word(unquoted(plain(marked)), origin.path, origin.start, origin.end, origin.statement)
+    def _releases(self, bits: int) -> tuple[Release, ...]:
+        return tuple(each for index, each in enumerate(self.tree.settings.releases) if bits >> index & 1)
+
+    def _output(self, command: str) -> dict[str | None, int]:
+        """Each thing that it prints, with the releases on which it does."""
+        found: dict[str | None, int] = defaultdict(int)
+        for index, release in enumerate(self.tree.settings.releases):
+            text, is_asked = shell.output(command, release)
+            if not is_asked:
+                return {text: EVERYONE}
+            found[text] |= 1 << index
+        return found
 
     @cached_property
     def units(self) -> list[str]:
@@ -55,10 +64,10 @@ class Makefiles:
     def text(self, path: str) -> str:
         return (self.tree.data(path) or b"").decode("latin-1")
 
-    def beside(self, path: str) -> list[str]:
-        """The files in its folder, which may be a pattern too."""
-        folder = posixpath.dirname(path)
-        return sorted(self.paths) if "*" in folder else self._by_folder.get(folder, [])
+    def _matching(self, pattern: str) -> list[str]:
+        folder = posixpath.dirname(pattern)
+        near = sorted(self.paths) if "*" in folder else self._by_folder.get(folder, [])
+        return [each for each in near if fnmatchcase(each, pattern)]
 
     @cached_property
     def _by_folder(self) -> dict[str, list[str]]:
@@ -67,21 +76,17 @@ class Makefiles:
             files[posixpath.dirname(path)].append(path)
         return files
 
-    def _statements(self, path: str) -> list[syntax.Statement]:
+    def _blocks(self, path: str, is_script: bool) -> dict[syntax.Block, int]:
         try:
             if len(text := self.text(path)) > LARGEST_MAKEFILE:
                 raise Unreadable(f"it is larger than {LARGEST_MAKEFILE >> 20} MiB")
-            return syntax.statements(text, path)
+            return syntax.blocks(text, "" if is_script else path, self._known)
         except Unreadable as problem:
             self.tree.problems[path] = str(problem)
-            return []
+            return {}
 
     def _pieces(self, text: syntax.Text) -> list[str | syntax.Reference]:
         return [
-            piece
-            if isinstance(piece, syntax.Reference)
-            else self.marks.marked(*piece)
-            if piece.path
-            else piece.raw
+            piece if isinstance(piece, syntax.Reference) else self.marks.marked(piece)
             for piece in (syntax.pieces(text) if "$" in text.raw else (text,))
         ]

@@ -6,47 +6,37 @@ matter, and travels with it through every assignment and function.
 
 import re
 from collections.abc import Callable
-from typing import NamedTuple
 
+from guardfix.builds.make.syntax import Text
 from guardfix.cpp.text import Unreadable
 
 UNKNOWN = "\x00"  # Text that only running the build would give.
 LISTED = "\u0100"  # The word was one of a list, which can do without it.
 _FIRST, _LAST = 0x10000, 0x10FFFF  # No blank is among these.
 _MARK = re.compile("[^\x00-\xff]")
+_QUOTE = re.compile(r"""\\?["']""")
 _MATTERS = re.compile(r"(?<!\S)(?:-|\S*?(?:\d\d|\d\.\d|nv|NV))\S*")
-
-
-class Origin(NamedTuple):
-    text: str
-    path: str
-    start: int
-    statement: int
-
-    @property
-    def end(self) -> int:
-        return self.start + len(self.text)
 
 
 class Marks:
     def __init__(self) -> None:
-        self._origins: list[Origin] = []
+        self._origins: list[Text] = []
 
-    def marked(self, text: str, path: str, start: int, statement: int) -> str:
+    def marked(self, text: Text) -> str:
         def mark(word: re.Match[str]) -> str:
-            self._origins.append(Origin(word[0], path, start + word.start(), statement))
+            self._origins.append(text.part(*word.span()))
             if (code := _FIRST + len(self._origins) - 1) > _LAST:
                 raise Unreadable("the Makefiles have too many words")
             return word[0] + chr(code)
 
-        return _MATTERS.sub(mark, text)
+        return _MATTERS.sub(mark, text.raw) if text.block else text.raw
 
-    def origins(self, value: str) -> list[Origin]:
+    def origins(self, value: str) -> list[Text]:
         return [self._origins[ord(mark) - _FIRST] for mark in _MARK.findall(value) if mark != LISTED]
 
 
 def plain(value: str) -> str:
-    return value if value.isascii() else _MARK.sub("", value)
+    return value if value.isascii() else value.encode("latin-1", "ignore").decode("latin-1")
 
 
 def changed(word: str, change: Callable[[str], str]) -> str:
@@ -56,4 +46,4 @@ def changed(word: str, change: Callable[[str], str]) -> str:
 
 
 def unquoted(text: str) -> str:
-    return re.sub(r"""\\?["']""", "", text)
+    return _QUOTE.sub("", text)

@@ -2,15 +2,17 @@
 
 import posixpath
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
-from functools import cached_property, partial
+from functools import cache, cached_property, partial
+from itertools import chain
 from typing import NamedTuple
 
 from guardfix.builds.commands import Command, Tool, Word
 from guardfix.builds.make.evaluate import Evaluation, Target
-from guardfix.builds.make.marks import LISTED, plain, unquoted
-from guardfix.builds.make.syntax import Text, written_words
+from guardfix.builds.make.marks import LISTED, UNKNOWN, plain, unquoted
+from guardfix.builds.make.syntax import Assignment, Text, written_words
+from guardfix.builds.make.variables import Event
 from guardfix.files.listing import UNIT_SUFFIXES
 
 NVCC = re.compile(r"(?:\S*/)?nvcc(?:\.exe)?|@NVCC@")
@@ -19,7 +21,14 @@ _TOKEN = re.compile(r"""(?:[^\s;&|"'\\]+|\\.|"(?:[^"\\]|\\.)*"|'[^']*')+|[;&|\n]
 _MATTERS = re.compile(r"nvcc|NVCC|nvToolsExt|(?:(?i:cuda)\S*|-I\W*|[ \x00])/include|-shared")
 _TOOLKIT_HEADERS = re.compile(r"(?i)(?:cuda.*|^|\x00)/include/?$")
 _CARRIES_FLAGS = re.compile(r"-gencode|-arch[= ]|--gpu-arch|--generate-code")
-_BUILT_IN = Text("$(CXX) $(CXXFLAGS) $(CPPFLAGS) -c", "", 0, 0)
+_COMPUTED_TARGET = re.compile(f"(?:sm_|compute_|-arch=){UNKNOWN}")
+_HOST_UNIT = re.compile(r"\.(?:cpp|cc|cxx)\b")
+_NUMBER = re.compile(r"\d\.?\d")
+_FLAGS = re.compile(r"(?i)(?:nvcc|cuda|cu)_?(?:flags|opt)")
+_VARIES = re.compile(r"\$[@<]\)|\$\([\w-]+ ")  # By target.
+_BUILT_IN = Text("$(CXX) $(CXXFLAGS) $(CPPFLAGS) -c", None, 0, 0)
+
+_Bindings = tuple[tuple[str, str], ...]
 
 
 class Site(NamedTuple):
@@ -38,103 +47,175 @@ def is_nvcc(word: str) -> bool:
     return bool(NVCC.fullmatch(unquoted(plain(word)).lstrip("@+-") if "nvcc" in word else plain(word)))
 
 
+class _Call(NamedTuple):
+    """One program of a recipe, whichever pass and target it is run for."""
+
+    tool: Tool | None  # None for one of no interest.
+    words: tuple[Word, ...]
+    place: Word
+    marked: dict[Word, str]
+    headers: Word | None
+    units: list[str] | None  # Those that it names. None if it compiles nothing.
+    linked: list[str] | None  # What it names to make a shared library of.
+    architectures: set[int]  # The statements that name them.
+
+
+class Calls:
+    """Splits the expanded recipes of one Makefile. Its passes mostly give the same lines."""
+
+    def __init__(self, make: Evaluation) -> None:
+        self._make = make
+        self.of_line, self._word = cache(self._of_line), cache(self._placed)
+
+    def _of_line(self, line: str, recipe: Text) -> list[_Call]:
+        found = (self.of_words(words, recipe) for words in _simple_commands(line) if words)
+        return [call for call in found if call.tool or call.linked is not None]
+
+    def of_words(self, words: list[str], recipe: Text) -> _Call:
+        texts = plain(" ".join(words)).split(" ")
+        is_shared = "-shared" in texts or "--shared" in texts
+        linked = (
+            [each for each in texts if each.endswith((".o", ".lo", *UNIT_SUFFIXES))] if is_shared else None
+        )
+        texts, start = [plain(word).lstrip("@") for word in words[:4]], self._make.placed(recipe)
+        place = Word("", start.path, start.start + 1, start.start + 1, start.statement)
+        # An echo that a variable puts in front switches the command off for some users only.
+        if {"printf", "which", "test", "[", *["echo"] * ("echo" in recipe.raw)} & set(texts[:2]):
+            return _Call(None, (), place, {}, None, None, linked, set())
+        if after := next((index for index, word in enumerate(words[:12], 1) if is_nvcc(word)), None):
+            return self.of_flags(Tool.NVCC, words[after:], place, linked)
+        tool = Tool.HOST if any(map(_HOST.fullmatch, texts)) else Tool.LINKER
+        call = self.of_flags(tool, words, place, linked)
+        if tool is Tool.HOST and (headers := next(_toolkit_headers(call.words), None)):
+            return call._replace(headers=headers, place=headers)
+        return call._replace(units=None, tool=tool if "nvToolsExt" in " ".join(words) else None)
+
+    def of_flags(self, tool: Tool, words: list[str], place: Word, linked: list[str] | None = None) -> _Call:
+        own = tuple([self._word(word, place) for word in words])
+        if tool is not Tool.LINKER and _COMPUTED_TARGET.search(" ".join([word.text for word in own])):
+            self._make.files.tree.unchecked["architectures that a program computes"].add(self._make.script)
+        units = [word.text for word in own if word.text.endswith(UNIT_SUFFIXES)]
+        targets = {word.statement for word in own if "sm_" in word.text or tool is Tool.ARCHITECTURES}
+        return _Call(tool, own, place, dict(zip(own, words, strict=True)), None, units, linked, targets)
+
+    def _placed(self, marked: str, place: Word) -> Word:
+        """A word comes from its number if that is written apart, and otherwise from its first part."""
+        if not (origins := self._make.files.marks.origins(marked)):
+            return Word(plain(marked), *place[1:])
+        numbers = (each for each in origins if _NUMBER.search(each.raw))
+        origin = origins[0] if marked.startswith("-I") else next(numbers, origins[0])
+        return Word(unquoted(plain(marked)), *self._make.placed(origin)[1:])
+
+
 class Recipes:
-    def __init__(self, evaluation: Evaluation) -> None:
-        self._make, self._files = evaluation, evaluation.files
+    """The caller gives its commands their releases: those left in the evaluation's variables afterwards."""
+
+    def __init__(self, evaluation: Evaluation, calls: Calls, condition: str | None) -> None:
+        self._make, self._files, self._calls, self._condition = evaluation, evaluation.files, calls, condition
+        self._assigned: list[tuple[str, Assignment]] = evaluation.events(Event.ASSIGNED)
+        self._rules = [rule for rule in evaluation.rules if rule[1]]
         self._idle: set[str] = set()  # Recipes that run no compiler of interest.
 
-    def commands(self) -> Iterator[Command]:
-        """The commands are for the evaluation's own release."""
-        make = self._make
-        unset = (
-            {} if "NVCC" in make.variables else {"NVCC": "nvcc"}
-        )  # A file that the user writes may set it.
-        found: list[tuple[Target, Text, list[str]]] = []
-        for target in make.targets:
-            for recipe, line in self._lines(target, unset):
-                found += ((target, recipe, words) for words in _simple_commands(line))
-        if not any(map(self._has_own_rule, make.targets)) and (objects := self._sources_of_objects()):
-            found.append((Target([], objects, []), _BUILT_IN, make.expand(_BUILT_IN).split()))
+    def commands(self) -> list[Command]:
+        make, self._idle = self._make, set()
+        unset = () if make.variables.get("NVCC") else (("NVCC", "nvcc"),)  # The user's own file may set it.
+        found = [
+            (target, recipe, call)
+            for target, recipes in self._rules
+            for own in self._assignments_for(target)
+            for recipe, line in self._lines(target, recipes, own, unset)
+            for call in self._calls.of_line(line, recipe)
+        ]
+        if objects := self._sources_of_objects:
+            call = self._calls.of_words(make.expand(_BUILT_IN).split(), _BUILT_IN)
+            found.append((Target((), objects), _BUILT_IN, call))
         libraries = {
             _stem(name): posixpath.join(make.folder, target.names[0])
-            for target, _, words in found
-            if target.names and {"-shared", "--shared"} & set(map(plain, words))
-            for name in (*target.prerequisites, *map(plain, words))
+            for target, _, call in found
+            if target.names and call.linked is not None
+            for name in (*target.prerequisites, *call.linked)
             if name.endswith((".o", ".lo", *UNIT_SUFFIXES))
         }
-        for target, recipe, words in found:
-            if command := self._command(words, recipe):
-                groups: dict[str | None, list[str]] = {}
-                for source in self._sources(target, command) if command.sources is None else ():
-                    groups.setdefault(libraries.get(_stem(source)), []).append(source)
-                for library, sources in (groups or {None: []}).items():
-                    yield command._replace(sources=tuple(sources), library=library)
+        commands = []
+        for target, recipe, call in found:
+            groups: dict[str | None, list[str]] = {}
+            for source in () if call.units is None else self._sources(target, call.units):
+                groups.setdefault(libraries.get(_stem(source)), []).append(source)
+            for library, sources in (groups or {None: []}).items() if call.tool else ():
+                commands.append(self._command(call, recipe, tuple(sources), library))
+        return commands
 
     def exported(self) -> Iterator[Command]:
         """The flags of a file that runs no nvcc itself, and so keeps them for another."""
         make = self._make
-        text = "".join(map(self._files.text, make.included))
-        is_shared = not make.script.lower().endswith("makefile") or re.search(r"(?m)^\s*export\b", text)
-        for name in dict.fromkeys(name for name, _ in make.assigned):
-            is_flags = bool(re.search(r"(?i)(?:nvcc|cuda|cu)_?(?:flags|opt)", name))
-            if (is_shared or is_flags) and not re.search(rf"\$[({{]{re.escape(name)}[:)}}]", text):
-                value = make.value(name)
+        for name, is_flags in self._unused:
+            value = make.value(name)
+            if value.strip() and (is_flags or name == "SMS" or _CARRIES_FLAGS.search(plain(value))):
+                _, path, start, _, statement = make.placed(self._assigned[-1][1].value)
                 tool = Tool.ARCHITECTURES if name == "SMS" else Tool.NVCC
-                if value.strip() and (is_flags or name == "SMS" or _CARRIES_FLAGS.search(plain(value))):
-                    words = [each + LISTED * (name == "SMS") for each in value.split()]
-                    yield self._built(tool, words, None)._replace(sources=None if is_flags else ())
+                words = [each + LISTED * (name == "SMS") for each in value.split()]
+                call = self._calls.of_flags(tool, words, Word("", path, start + 1, start + 1, statement))
+                yield self._command(call._replace(place=call.words[0]), None, None if is_flags else (), None)
 
-    def _lines(self, target: Target, unset: dict[str, str]) -> Iterator[tuple[Text, str]]:
-        """Once as it is, and once with each set of variables that some of its targets have."""
+    @cached_property
+    def _unused(self) -> list[tuple[str, bool]]:
+        """The variables that are kept for another file, and whether they are named like nvcc's flags."""
         make = self._make
-        automatic = {"@": "".join(target.names[:1]), "<": "".join(target.prerequisites[:1]), **unset}
-        if not target.recipes:
-            return
-        own = self._own_variables
+        text = "".join(map(self._files.text, (make.script, *make.events(Event.INCLUDED))))
+        is_shared = not make.script.lower().endswith("makefile") or re.search(r"(?m)^\s*export\b", text)
+        used = set(re.findall(r"\$[({]([^$:)}]*)[:)}]", text))
+        names = {name: bool(_FLAGS.search(name)) for name, _ in self._assigned if name not in used}
+        return [(name, is_flags) for name, is_flags in names.items() if is_shared or is_flags]
+
+    def _assignments_for(self, target: Target) -> Iterable[tuple[Assignment, ...]]:
+        """None, and each set of variables that some of the rule's targets have."""
+        if not (own := self._own_variables):
+            return [()]
         # Prerequisites inherit them, so a pattern rule may get any.
         names = own if "%" in "".join(target.names) else (*target.names, *self._patterns)
         groups = {name: own[name] for name in names if name in own}
         is_covered = bool(target.names) and all(name in groups for name in target.names)
-        for indices in dict.fromkeys([*([] if is_covered else [()]), *map(tuple, groups.values())]):
-            before, count = dict(make.variables) if indices else make.variables, len(make.assigned)
-            for index in indices:
-                make.assign(make.own_variables[index][1])
-            for recipe in (each for each in target.recipes if each.raw not in self._idle):
+        return dict.fromkeys([*([] if is_covered else [()]), *map(tuple, groups.values())])
+
+    def _lines(
+        self, target: Target, recipes: list[Text], own: tuple[Assignment, ...], unset: _Bindings
+    ) -> list[tuple[Text, str]]:
+        automatic = (("@", "".join(target.names[:1])), ("<", "".join(target.prerequisites[:1])), *unset)
+
+        def expanded() -> list[tuple[Text, str]]:
+            for assignment in own:
+                self._make.assign(assignment)
+            found = []
+            for recipe in (each for each in recipes if each.raw not in self._idle):
                 # A pattern's names are not known, and a recipe that picks a variable by them may never end.
                 with suppress(RecursionError):
-                    if _MATTERS.search(line := make.bound(automatic, partial(make.expand, recipe))):
-                        yield recipe, line
-                    elif not indices and not re.search(r"\$[@<]\)|\$\([\w-]+ ", recipe.raw):
+                    if line := self._make.variables.reused(
+                        (recipe, automatic), self._line, recipe, automatic
+                    ):
+                        found.append((recipe, line))
+                    elif not own and not _VARIES.search(recipe.raw):
                         self._idle.add(recipe.raw)
-            make.variables = before
-            del make.assigned[count:]
+            return found
 
-    def _command(self, words: list[str], recipe: Text) -> Command | None:
-        """Its sources are None if they are still to be found."""
-        texts = [plain(word).lstrip("@") for word in words[:4]]
-        # An echo that a variable puts in front switches the command off for some users only.
-        idle = {"printf", "which", "test", "[", *["echo"] * ("echo" in recipe.raw)}
-        if not words or idle & set(texts[:2]):
-            return None
-        start = next((index for index, word in enumerate(words[:12]) if is_nvcc(word)), None)
-        if start is not None:
-            return self._built(Tool.NVCC, words[start + 1 :], recipe)
-        command = self._built(Tool.HOST if any(map(_HOST.fullmatch, texts)) else Tool.LINKER, words, recipe)
-        headers = next(_toolkit_headers(command.words), None) if command.tool is Tool.HOST else None
-        if headers:
-            return command._replace(detail=command.detail._replace(headers=headers), place=headers)
-        return command._replace(sources=()) if any("nvToolsExt" in word for word in words) else None
+        return self._make.variables.tried(expanded) if own else expanded()
 
-    def _built(self, tool: Tool, words: Sequence[str], recipe: Text | None) -> Command:
-        make, (_, path, start, statement) = self._make, recipe or self._make.assigned[-1][1].value
-        place = Word("", path or make.script, start + 1, start + 1, statement)
-        marked = [(self._files.word(word) or place._replace(text=plain(word)), word) for word in words]
-        own = tuple(word for word, _ in marked)
-        place = place if recipe else own[0]
-        return Command(make.script, make.release, tool, own, place, detail=Site(make, dict(marked), recipe))
+    def _line(self, recipe: Text, automatic: _Bindings) -> str:
+        line = self._make.bound(dict(automatic), partial(self._make.expand, recipe))
+        return line if _MATTERS.search(line) else ""
 
-    def _sources(self, target: Target, command: Command) -> list[str]:
-        names = [*target.prerequisites, *(word.text for word in command.words)]
+    def _command(
+        self, call: _Call, recipe: Text | None, sources: tuple[str, ...] | None, library: str | None
+    ) -> Command:
+        make, is_default = self._make, not call.architectures or call.architectures <= self._defaults
+        site = Site(make, call.marked, recipe, call.headers)
+        assert call.tool
+        told = sources, library, self._condition, is_default, (), site
+        return Command(
+            make.script, self._files.tree.settings.releases[0], call.tool, call.words, call.place, *told
+        )
+
+    def _sources(self, target: Target, units: list[str]) -> list[str]:
+        names = [*self._files.remembered(_units, target.prerequisites), *units]
         if suffixes := re.fullmatch(r"(\.\w+)\.\w+", "".join(target.names)):
             names.append(f"%{suffixes[1]}")
         found: list[str] = []
@@ -155,12 +236,16 @@ class Recipes:
         return list(dict.fromkeys(found))
 
     @cached_property
-    def _own_variables(self) -> dict[str, list[int]]:
-        """For each target, the positions of its own assignments."""
-        found: dict[str, list[int]] = {}
-        for index, (names, _) in enumerate(self._make.own_variables):
+    def _defaults(self) -> set[int]:
+        return {self._make.placed(its.value).statement for _, its in self._assigned if its.operator == "?="}
+
+    @cached_property
+    def _own_variables(self) -> dict[str, list[Assignment]]:
+        """The assignments for each target alone."""
+        found: dict[str, list[Assignment]] = {}
+        for names, assignment in self._make.events(Event.OWN_VARIABLE):
             for name in names:
-                found.setdefault(name, []).append(index)
+                found.setdefault(name, []).append(assignment)
         return found
 
     @cached_property
@@ -173,20 +258,20 @@ class Recipes:
 
     @cached_property
     def _wanted(self) -> set[str]:
-        return {_stem(name) for target in self._make.targets for name in target.prerequisites}
+        return set(map(_stem, self._prerequisites))
 
-    @staticmethod
-    def _has_own_rule(target: Target) -> bool:
-        names = (*target.names, *target.prerequisites)
-        return bool(target.recipes) and any(re.search(r"\.(?:cpp|cc|cxx)\b", name) for name in names)
+    @cached_property
+    def _prerequisites(self) -> dict[str, None]:
+        return dict.fromkeys(chain.from_iterable(target.prerequisites for target, _ in self._make.rules))
 
-    def _sources_of_objects(self) -> list[str]:
-        """Those that Make's built-in rule compiles."""
-        objects = (
-            name for target in self._make.targets for name in target.prerequisites if name.endswith(".o")
-        )
+    @cached_property
+    def _sources_of_objects(self) -> tuple[str, ...]:
+        """Those that Make's built-in rule compiles, in a file that has no rule of its own for them."""
+        if any(_HOST_UNIT.search(" ".join(target.names + target.prerequisites)) for target, _ in self._rules):
+            return ()
+        objects = (name for name in self._prerequisites if name.endswith(".o"))
         names = (name[:-1] + suffix for name in objects for suffix in ("cpp", "cc"))
-        return [name for name in names if posixpath.join(self._make.folder, name) in self._files.paths]
+        return tuple(name for name in names if posixpath.join(self._make.folder, name) in self._files.paths)
 
 
 def nvcc_as_written(make: Evaluation, text: Text) -> Text | None:
@@ -200,7 +285,9 @@ def nvcc_as_written(make: Evaluation, text: Text) -> Text | None:
             name = re.fullmatch(r"\$[({](?:call +)?([\w.-]+)(?:,.*)?[)}]", word.raw)
             if not name or all(each == "-ccbin" or not each.startswith("-") for each in values):
                 return word
-            texts = (its.value for assigned, its in reversed(make.assigned) if assigned == name[1])
+            texts = (
+                its.value for assigned, its in reversed(make.events(Event.ASSIGNED)) if assigned == name[1]
+            )
             return next(
                 filter(None, (nvcc_as_written(make, each) for each in texts if word.raw not in each.raw)),
                 None,
@@ -209,7 +296,7 @@ def nvcc_as_written(make: Evaluation, text: Text) -> Text | None:
 
 
 def _toolkit_headers(words: Sequence[Word]) -> Iterator[Word]:
-    for word, after in zip(words, (*words[1:], words[-1]), strict=True):
+    for word, after in zip(words, (*words[1:], *words[-1:]), strict=True):
         option = word.text.startswith(("-I", "-isystem")) and re.match(r"-I|-isystem=?", word.text)
         if option and _TOOLKIT_HEADERS.search(word.text[option.end() :] or after.text):
             yield word
@@ -223,6 +310,10 @@ def _simple_commands(line: str) -> Iterator[list[str]]:
             words = []
         else:
             words.append(token)
+
+
+def _units(names: tuple[str, ...]) -> list[str]:
+    return [name for name in names if name.endswith(UNIT_SUFFIXES)]
 
 
 def _stem(path: str) -> str:

@@ -6,6 +6,7 @@ import re
 import shlex
 from collections.abc import Callable, Iterator
 from contextlib import suppress
+from functools import lru_cache
 
 from guardfix.builds.make.marks import UNKNOWN
 from guardfix.catalog.releases import architectures
@@ -48,12 +49,9 @@ def _list(command: str, release: Release) -> str:
     command = _SUBSTITUTION.sub(lambda m: _list(m[1] or m[2] or "", release).strip(), command)
     if choice := _IF.fullmatch(command):
         command = f"{choice[1]} && {choice[2]} || {choice[3] or 'true'}"
-    command = re.sub(r"\s1?>\s*/dev/null", f" {_DISCARDED}", command)
-    lexer = shlex.shlex(_REDIRECTION.sub(" ", command), posix=True, punctuation_chars=";&|")
-    lexer.whitespace_split, lexer.commenters = True, ""
     printed, text, status, joint, runs = "", "", 0, ";", True
     words: list[str] = []
-    for token in (*lexer, ";"):
+    for token in (*_tokens(command), ";"):
         if token not in (";", "&&", "||", "|"):
             words.append(token.replace("$?", str(status)))
             continue
@@ -65,6 +63,14 @@ def _list(command: str, release: Release) -> str:
             printed, text = printed + text, ""
         words, joint = [], token
     return printed
+
+
+@lru_cache(8)  # Each release gets the same command in turn.
+def _tokens(command: str) -> tuple[str, ...]:
+    command = re.sub(r"\s1?>\s*/dev/null", f" {_DISCARDED}", command)
+    lexer = shlex.shlex(_REDIRECTION.sub(" ", command), posix=True, punctuation_chars=";&|")
+    lexer.whitespace_split, lexer.commenters = True, ""
+    return tuple(lexer)
 
 
 def _program(words: list[str], text: str, release: Release) -> tuple[str, int]:

@@ -24,18 +24,29 @@ _ASSIGNMENT = re.compile(
 )
 _BRACKETS = {"(": re.compile(r"[(),]"), "{": re.compile(r"[{},]")}
 _FUNCTION = re.compile(r"([a-z-]+)[ \t]+")
+_MOST_ALIKE = 16  # Blocks kept for one first line, so that a look-up stays cheap.
+
+
+@dataclass(eq=False)
+class Block:
+    """One line, conditional or define at the top of a file. Makefiles that have the same one share it."""
+
+    path: str  # Empty in the file at which the build starts.
+    text: str = ""
+    statements: list["Statement"] = field(default_factory=list)
+    in_rule: bool = False  # After it.
 
 
 class Text(NamedTuple):
-    """Unexpanded, with each backslash-newline as blanks."""
+    """Unexpanded, with each backslash-newline as blanks. Its positions count from the start of its block."""
 
     raw: str
-    path: str  # Empty for the text of an $(eval), which has its marks already.
+    block: Block | None  # None for the text of an $(eval), which has its marks already.
     start: int
     statement: int
 
     def part(self, start: int, end: int | None = None) -> "Text":
-        return Text(self.raw[start:end], self.path, self.start + start, self.statement)
+        return Text(self.raw[start:end], self.block, self.start + start, self.statement)
 
 
 class Reference(NamedTuple):
@@ -84,27 +95,47 @@ class Conditional(NamedTuple):
 Statement = Assignment | Rule | Recipe | Include | Expansion | Conditional
 
 
-def statements(text: str, path: str) -> list[Statement]:
-    found: list[Statement] = []
-    body, in_rule = found, False
+Known = dict[tuple[str, bool, str], list[Block]]  # By their path, whether a rule is open, and first line.
+
+
+def blocks(text: str, path: str, known: Known | None) -> dict[Block, int]:
+    """Each with its start. Without `known`, the text is that of an $(eval)."""
+    text = " " * len(BOM) + text[len(BOM) :] if text.startswith(BOM) else text
+    found, position, in_rule = dict[Block, int](), 0, False
+    while line := _LINE.search(text, position):
+        start, alike = line.start(), [] if known is None else known.setdefault((path, in_rule, line[0]), [])
+        for block in alike:
+            if text.startswith(block.text, start) and block not in found:
+                break
+        else:
+            _read(block := Block(path, in_rule=in_rule), text, start, known is not None)
+            if block.text.endswith("\n") and len(alike) < _MOST_ALIKE:
+                alike.append(block)
+        found[block], position, in_rule = start, start + len(block.text), block.in_rule
+    return found
+
+
+def _read(block: Block, text: str, first: int, is_written: bool) -> None:
+    body, owner = block.statements, block if is_written else None
     opened: list[tuple[Conditional, list[Statement]]] = []
-    lines = _LINE.finditer(" " * len(BOM) + text[len(BOM) :] if text.startswith(BOM) else text)
-    for match in lines:
-        raw, start = _joined(match[0]), match.start()
-        if in_rule and raw.startswith("\t"):
-            body.append(Recipe(Text(raw, path, start, start)))
+    lines, end = _LINE.finditer(text, first), first
+    while (end == first or opened) and (match := next(lines, None)):
+        raw, start, end = _joined(match[0]), match.start() - first, match.end()
+        if block.in_rule and raw.startswith("\t"):
+            body.append(Recipe(Text(raw, owner, start, start)))
             continue
         if "#" in raw and (comment := _COMMENT.search(raw)):
             raw = raw[: comment.start()]
         if not raw or raw.isspace():
             continue
-        line, keyword = Text(raw, path, start, start), _KEYWORD.match(raw)
+        line, keyword = Text(raw, owner, start, start), _KEYWORD.match(raw)
         if not keyword:
             simple = list(_simple(line))
             body += simple
-            in_rule = isinstance(simple[0], Rule) or (in_rule and bool(opened))
+            block.in_rule = isinstance(simple[0], Rule) or (block.in_rule and bool(opened))
         elif keyword[1] == "define":
-            body.append(_define(line.part(keyword.end()), lines, text))
+            definition, end = _define(line.part(keyword.end()), lines, text, first)
+            body.append(definition)
         elif keyword[1].endswith("include"):
             body.append(Include(line.part(keyword.end())))
         elif keyword[1].startswith("if"):
@@ -112,10 +143,11 @@ def statements(text: str, path: str) -> list[Statement]:
             opened.append((conditional, body))
             body = conditional.arms[0].body
         elif not opened or keyword[1] == "endef":
-            raise Unreadable(f"its {keyword[1]} on line {text.count(chr(10), 0, start) + 1} closes nothing")
+            number = text.count("\n", 0, match.start()) + 1
+            raise Unreadable(f"its {keyword[1]} on line {number} closes nothing")
         else:
             arms = opened[-1][0].arms
-            arms[-1].written = text[arms[-1].test.start + len(arms[-1].test.raw) : start]
+            arms[-1].written = text[first + arms[-1].test.start + len(arms[-1].test.raw) : first + start]
             if keyword[1] == "endif":
                 body = opened.pop()[1]
             else:
@@ -124,7 +156,7 @@ def statements(text: str, path: str) -> list[Statement]:
                 body = arms[-1].body
     if opened:
         raise Unreadable("a conditional has no endif")
-    return found
+    block.text = text[first : end + 1]
 
 
 def pieces(text: Text) -> Iterator[Text | Reference]:
@@ -211,15 +243,15 @@ def _simple(line: Text) -> Iterator[Statement]:
             yield Recipe(line.part(end + 1))
 
 
-def _define(head: Text, lines: Iterator[re.Match[str]], text: str) -> Assignment:
-    start, depth = text.find("\n", head.start) + 1, 1
+def _define(head: Text, lines: Iterator[re.Match[str]], text: str, first: int) -> tuple[Assignment, int]:
+    """With the end of its endef. `first` is where its block starts."""
+    start, depth = text.find("\n", first + head.start) + 1, 1
     for line in lines:
         if keyword := _KEYWORD.match(line[0]):
             depth += (keyword[1] == "define") - (keyword[1] == "endef")
         if not depth:
-            value = Text(
-                _joined(text[start : max(line.start() - 1, start)]), head.path, start, head.statement
-            )
+            raw = _joined(text[start : max(line.start() - 1, start)])
+            value = Text(raw, head.block, start - first, head.statement)
             named = _assignment(head) or Assignment(head.part(0, len(head.raw.rstrip())), "=", value)
-            return named._replace(value=value)
+            return named._replace(value=value), line.end()
     raise Unreadable("a define has no endef")

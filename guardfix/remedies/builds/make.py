@@ -15,7 +15,8 @@ from guardfix.builds.commands import Objection, Tool, Word
 from guardfix.builds.make.evaluate import GUARD, Evaluation
 from guardfix.builds.make.marks import unquoted
 from guardfix.builds.make.recipes import Site, nvcc_as_written
-from guardfix.builds.make.syntax import Assignment, Text, written_words
+from guardfix.builds.make.syntax import Assignment, Statement, Text, written_words
+from guardfix.builds.make.variables import Event
 from guardfix.builds.nvcc_options import named_architectures
 from guardfix.builds.targets import nearest, number_of
 from guardfix.catalog.releases import RELEASES
@@ -127,7 +128,7 @@ class _Makefile:
         if objection.rule != registry.REJECTED_OPTION:
             return None
         site: Site = objection.command.detail
-        origin = site.evaluation.files.marks.origins(site.marked[objection.words[0]])[0]
+        origin = site.evaluation.origins(site.marked[objection.words[0]])[0]
         written = self._words_from(origin.start)[: len(objection.words)]
         if origin.path != self._path or len(written) < len(objection.words) or origin.text[0] != "-":
             raise NoGuard("the option is put together from several variables")
@@ -159,14 +160,15 @@ class _Makefile:
         site: Site = objection.command.detail
         if not site.recipe or site.headers:
             return objection.word.start
-        word = nvcc_as_written(site.evaluation, site.recipe)
-        if not word or word.path != self._path or "$(1)" in word.raw:
+        text = nvcc_as_written(site.evaluation, site.recipe)
+        word = site.evaluation.placed(text) if text and text.block else None
+        if not word or word.path != self._path or "$(1)" in word.text:
             raise NoGuard("nvcc's command is put together elsewhere")
-        return word.start + len(word.raw)
+        return word.end
 
     def _words_from(self, start: int) -> list[Text]:
         line = re.match(r"[^\r\n#]*", self._text[start : start + 1000])
-        return written_words(Text(line[0] if line else "", self._path, start, start))
+        return written_words(Text(line[0] if line else "", None, start, start))
 
     def _cccl_folder(self, headers: Word) -> Edit:
         """The folder only exists in the toolkits that need it."""
@@ -212,15 +214,10 @@ class _Makefile:
             )
             make = site.evaluation
             nvcc = nvcc or (
-                "$(NVCC)" if "NVCC" in make.variables else _text("later_default", name="NVCC", value="nvcc")
+                "$(NVCC)" if make.variables.get("NVCC") else _text("later_default", name="NVCC", value="nvcc")
             )
             words = {(word.path, word.start) for each in objections for word in each.words}
-            early = (
-                at
-                for at, value in make.early
-                if any(o[1:3] in words for o in make.files.marks.origins(value))
-            )
-            nvcc = _as_it_will_be(make, nvcc, next(early, len(make.assigned)))
+            nvcc = _as_it_will_be(make, nvcc, _assignments_before(make, words))
             offset = self._place_for_probe(make, nvcc, min(each.word.statement for each in objections))
             newline = "\r\n" if "\r\n" in self._text[:4000] else "\n"
             gap = "" if re.match(r"\r?\n", self._text[offset : offset + 2]) else "\n"
@@ -232,26 +229,32 @@ class _Makefile:
     @staticmethod
     def _nvcc(site: Site) -> str:
         recipes = [site.recipe] if site.recipe else []
-        recipes += (recipe for target in site.evaluation.targets for recipe in target.recipes)
+        recipes += (recipe for _, its in site.evaluation.rules for recipe in its)
         word = next(filter(None, (nvcc_as_written(site.evaluation, each) for each in recipes)), None)
         if word:
             return re.sub("[^\x00-\xff]", "", word.raw)
         roots = (
             name
-            for name, _ in site.evaluation.assigned
+            for name, _ in site.evaluation.events(Event.ASSIGNED)
             if re.fullmatch(r"CUDA_?(?:HOME|PATH|ROOT|DIR)", name)
         )
         return (
-            "" if "NVCC" in site.evaluation.variables else next((f"$({name})/bin/nvcc" for name in roots), "")
+            ""
+            if site.evaluation.variables.get("NVCC")
+            else next((f"$({name})/bin/nvcc" for name in roots), "")
         )
 
     def _place_for_probe(self, make: Evaluation, nvcc: str, first_use: int) -> int:
         """After the line that names nvcc if that comes first, or else after the opening comment."""
         names = _REFERENCE.findall(nvcc)
-        for each in reversed(make.files.statements(self._path)):
-            if isinstance(each, Assignment) and each.name.raw in names and each.name.statement < first_use:
-                end = self._text.find("\n", each.value.start + len(each.value.raw)) + 1
-                if end <= first_use and not self._text.startswith("endef", end):
+        for each in reversed(_statements(make, self._path)):
+            if isinstance(each, Assignment) and each.name.raw in names:
+                end = self._text.find("\n", make.placed(each.value).end) + 1
+                if (
+                    make.placed(each.name).statement < first_use
+                    and end <= first_use
+                    and not self._text.startswith("endef", end)
+                ):
                     return end
         opening = re.match(rf"(?:{BOM})?(?:(?:#[^\n]*\n)+\r?\n)*", self._text)
         return opening.end() if opening else 0
@@ -260,13 +263,28 @@ class _Makefile:
         return Edit(self._path, start, end, order, text.encode("latin-1"))
 
 
+def _assignments_before(make: Evaluation, words: set[tuple[str, int]]) -> int:
+    """How many come before one of these words is first expanded."""
+    count = 0
+    for kind, each in make.variables.log:
+        if kind is Event.EXPANDED and any(origin[1:3] in words for origin in make.origins(each)):
+            break
+        count += kind is Event.ASSIGNED
+    return count
+
+
+def _statements(make: Evaluation, path: str) -> list[Statement]:
+    return [each for block in make.files.blocks(path, path == make.script) for each in block.statements]
+
+
 def _as_it_will_be(make: Evaluation, text: str, now: int, outer: tuple[str, ...] = ()) -> str:
     """The text, for use at a time when some of its variables are not yet set."""
+    assigned = make.events(Event.ASSIGNED)
 
     def settled(reference: re.Match[str]) -> str:
         name = reference[1]
         before, after = (
-            [its for each, its in part if each == name] for part in (make.assigned[:now], make.assigned[now:])
+            [its for each, its in part if each == name] for part in (assigned[:now], assigned[now:])
         )
         if not after and not (before and before[-1].operator in ("=", "?=")):
             return reference[0]
@@ -287,7 +305,7 @@ def _as_it_will_be(make: Evaluation, text: str, now: int, outer: tuple[str, ...]
 
 
 def _is_unconditional(make: Evaluation, assignment: Assignment) -> bool:
-    return assignment in make.files.statements(assignment.value.path or make.script)
+    return bool((block := assignment.value.block) and assignment in block.statements)
 
 
 def _is_too_new(objection: Objection) -> bool:

@@ -3,9 +3,10 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from functools import cache
 from itertools import pairwise
 
-from guardfix.builds.commands import Command, Objection, Tool, Word
+from guardfix.builds.commands import Command, Objection, Tool
 from guardfix.builds.nvcc_options import (
     CCCL_3,
     WITHOUT_NVTOOLSEXT,
@@ -16,6 +17,7 @@ from guardfix.builds.nvcc_options import (
 from guardfix.builds.targets import retargeted
 from guardfix.catalog.releases import architectures
 from guardfix.facts.build_needs import FarLaunch, SourceNeeds
+from guardfix.model import Release
 from guardfix.rules import registry
 
 VISIBLE_KERNELS = "-device-entity-has-hidden-visibility=false"
@@ -23,6 +25,7 @@ EXTERN_STUBS = "-static-global-template-stub=false"
 QUIET_VECTORS = "-D__NV_NO_VECTOR_DEPRECATION_DIAG"
 CCCL_FOLDER = "include/cccl"  # Below the toolkit's root. Each language has its own way to name that.
 
+_STANDARD = re.compile(r"(--?std=|/std:|)(c|gnu)\+\+\w\w$")
 _OLD_STANDARD = re.compile(r"(--?std[=:]|/std:|)(c|gnu)\+\+(?:98|03|0x|11|1y|14)")
 _NVTOOLSEXT = re.compile(r"(?:-l|CUDA::|(?:.*/)?lib|)nvToolsExt(?:64_1)?(?:\.so[.\d]*|\.lib)?")
 _PASSES_ON = re.compile(r"-X\w+|--?\w+-options")
@@ -33,43 +36,70 @@ _QUIET = frozenset(
 _TO_HOST = ("-Xcompiler", "--compiler-options")
 _NVCC_STOPS = re.compile(r"-Werror[= ]\S*(?:all-warnings|deprecated-declarations)")
 
-_Change = tuple[str, tuple[Word, ...], tuple[str, ...] | None, str]  # An objection's rule, words and advice.
+_Change = tuple[str, slice, tuple[str, ...] | None, str]  # A rule, its words' positions, and advice.
 
 
-def objections(commands: Sequence[Command], needs: SourceNeeds) -> list[Objection]:
-    kernel_needs = _kernel_needs(commands, needs)
-    found = []
-    judged: dict[tuple[Tool, tuple[Word, ...]], _Judged] = {}  # Many commands have the same words.
-    by_identity: dict[tuple[Tool, int], _Judged] = {}
+def objections(
+    commands: Sequence[Command], needs: SourceNeeds, others: Sequence[Command] = ()
+) -> list[Objection]:
+    """`others` are not judged, but may link what these compile."""
+    kernel_needs, judged = _kernel_needs([*commands, *others], needs), cache(_Judged)
+    found: list[Objection] = []
+    by_identity: dict[tuple[Tool, int], _Judged] = {}  # Hashing the words is slow, and many share them.
     for command in commands:
         if not (its := by_identity.get(key := (command.tool, id(command.words)))):
-            its = judged.get((command.tool, command.words)) or _Judged(command)
-            by_identity[key] = judged[command.tool, command.words] = its
-        found += [Objection(rule, command, *advice) for rule, *advice in its.changes(command)]  # type: ignore[arg-type]
-        if command.release >= CCCL_3 and command.tool in (Tool.NVCC, Tool.HOST):
-            found += _for_cccl(command, needs)
-            found += _for_vectors(command, needs)
-            found += _for_kernels(command, needs, kernel_needs) if command.tool is Tool.NVCC else ()
+            its = by_identity[key] = judged(command.tool, tuple([word.text for word in command.words]))
+        own = [command.words[index] for index in its.own] if its.may_fail else []
+        for release in command.releases:
+            changes = its.changes(release) if its.may_fail else ()
+            is_new = release >= CCCL_3 and command.tool in (Tool.NVCC, Tool.HOST)
+            if not changes and not is_new:
+                continue
+            one = Command(command.script, release, *command[2:-2], (), command.detail)
+            found += [Objection(rule, one, tuple(own[at]), *advice) for rule, at, *advice in changes]  # type: ignore[arg-type]
+            if is_new:
+                found += _for_cccl(one, needs, its)
+                found += _for_vectors(one, needs) if its.stops_at_vectors else ()
+                found += _for_kernels(one, needs, kernel_needs) if command.tool is Tool.NVCC else ()
     return found
 
 
 class _Judged:
-    """What releases reject in one list of words. Those that accept the same flags get the same answer."""
+    """What releases reject in some arguments, wherever they are written."""
 
-    def __init__(self, command: Command) -> None:
-        text = " ".join(word.text for word in command.words)
-        listed = listed_architectures(text) if command.tool is Tool.ARCHITECTURES else ()
+    def __init__(self, tool: Tool, texts: tuple[str, ...]) -> None:
+        self._tool, self._texts, self.text = tool, texts, " ".join(texts)
+        text = self.text if tool in (Tool.NVCC, Tool.ARCHITECTURES) else ""
+        listed = listed_architectures(text) if tool is Tool.ARCHITECTURES else ()
         self._accepted = {flag.accepted for flag in (*named_architectures(text), *options_in(text), *listed)}
-        self._has_nvtx = "nvToolsExt" in text
-        self._changes: dict[tuple[object, ...], list[_Change]] = {}
+        self._has_nvtx = "nvToolsExt" in self.text
+        self.may_fail = self._has_nvtx or bool(self._accepted)
+        # The positions of those that nvcc does not just hand to another program.
+        self.own = [
+            index
+            for index, before in enumerate(("", *texts)[:-1])
+            if not before.startswith("-") or not _PASSES_ON.fullmatch(before)
+        ]
+        standards = (i for i in reversed(self.own) if "++" in texts[i] and _STANDARD.match(texts[i]))
+        self.standard = next(standards, None)
+        self.stops_at_vectors = (
+            "Werror" in self.text
+            and QUIET_VECTORS[2:] not in self.text
+            and _stops_at_deprecation(tool, texts, [texts[index] for index in self.own])
+        )
+        self._by_release: dict[Release, list[_Change]] = {}
+        self._by_verdicts: dict[tuple[object, ...], list[_Change]] = {}
 
-    def changes(self, command: Command) -> list[_Change]:
-        release = command.release
-        rejects = [release not in each for each in self._accepted]
-        rejects.append(self._has_nvtx and release >= WITHOUT_NVTOOLSEXT)
-        if (key := (architectures(release), *rejects)) not in self._changes:
-            self._changes[key] = list(_rejected(command)) if any(rejects) else []
-        return self._changes[key]
+    def changes(self, release: Release) -> list[_Change]:
+        """Releases that accept the same flags get the same answer."""
+        if release not in self._by_release:
+            rejects = [release not in each for each in self._accepted]
+            rejects.append(self._has_nvtx and release >= WITHOUT_NVTOOLSEXT)
+            if (key := (architectures(release), *rejects)) not in self._by_verdicts:
+                own = [self._texts[index] for index in self.own]
+                self._by_verdicts[key] = list(_rejected(self._tool, own, release)) if any(rejects) else []
+            self._by_release[release] = self._by_verdicts[key]
+        return self._by_release[release]
 
 
 def _units(command: Command, needs: SourceNeeds) -> Sequence[str]:
@@ -78,65 +108,48 @@ def _units(command: Command, needs: SourceNeeds) -> Sequence[str]:
     return needs.units_below(command.script.rpartition("/")[0], cuda=command.tool is Tool.NVCC)
 
 
-def _own_words(command: Command) -> list[Word]:
-    """Without those that nvcc only hands to another program."""
-    pairs = zip(command.words, ("", *(word.text for word in command.words)), strict=False)
-    return [word for word, before in pairs if not _PASSES_ON.fullmatch(before)]
-
-
-def _rejected(command: Command) -> Iterator[_Change]:
-    release, words = command.release, _own_words(command)
-    if command.tool in (Tool.NVCC, Tool.ARCHITECTURES):
-        for change in retargeted(words, release, is_list=command.tool is Tool.ARCHITECTURES):
+def _rejected(tool: Tool, texts: Sequence[str], release: Release) -> Iterator[_Change]:
+    if tool in (Tool.NVCC, Tool.ARCHITECTURES):
+        for change in retargeted(texts, release, is_list=tool is Tool.ARCHITECTURES):
             yield registry.REJECTED_ARCHITECTURE, *change
-    for index, word in enumerate(words):
-        if command.tool is Tool.NVCC and word.text.startswith("-"):
-            flag = next(options_in(" ".join(each.text for each in words[index : index + 2])), None)
+    for index, text in enumerate(texts):
+        if tool is Tool.NVCC and text.startswith("-"):
+            flag = next(options_in(" ".join(texts[index : index + 2])), None)
             if flag and not flag.offset and release not in flag.accepted:
-                own = words[index : index + (2 if flag.takes_value and "=" not in word.text else 1)]
-                yield registry.REJECTED_OPTION, tuple(own), () if flag.is_dispensable else None, flag.text
-        if release >= WITHOUT_NVTOOLSEXT and _NVTOOLSEXT.fullmatch(word.text):
-            instead = ("-ldl",) if word.text.startswith("-l") else ()
-            yield registry.REMOVED_LIBRARY, (word,), instead, "nvToolsExt"
+                own = slice(index, index + (2 if flag.takes_value and "=" not in text else 1))
+                yield registry.REJECTED_OPTION, own, () if flag.is_dispensable else None, flag.text
+        if release >= WITHOUT_NVTOOLSEXT and _NVTOOLSEXT.fullmatch(text):
+            instead = ("-ldl",) if text.startswith("-l") else ()
+            yield registry.REMOVED_LIBRARY, slice(index, index + 1), instead, "nvToolsExt"
 
 
-def _for_cccl(command: Command, needs: SourceNeeds) -> Iterator[Objection]:
-    standards = [
-        word for word in _own_words(command) if re.match(r"(--?std=|/std:|)(c|gnu)\+\+\w\w$", word.text)
-    ]
-    old = _OLD_STANDARD.fullmatch(standards[-1].text) if standards else None
-    lacks_folder = command.tool is Tool.HOST and not any(
-        "cccl" in word.text.lower() for word in command.words
-    )
+def _for_cccl(command: Command, needs: SourceNeeds, judged: _Judged) -> Iterator[Objection]:
+    standard = () if judged.standard is None else (command.words[judged.standard],)
+    old = _OLD_STANDARD.fullmatch(standard[0].text) if standard else None
+    lacks_folder = command.tool is Tool.HOST and "cccl" not in judged.text.lower()
     if not old and not lacks_folder:
         return
     if not (why := needs.cccl_include(_units(command, needs), command.release, command.tool is Tool.NVCC)):
         return
-    if old and not any("IGNORE_DEPRECATED_CPP" in word.text for word in command.words):
+    if old and "IGNORE_DEPRECATED_CPP" not in judged.text:
         instead = (f"{old[1]}{old[2]}++17",)
-        yield Objection(registry.OLD_STANDARD, command, (standards[-1],), instead, old[0], why)
+        yield Objection(registry.OLD_STANDARD, command, standard, instead, old[0], why)
     if lacks_folder:
         yield Objection(registry.CCCL_FOLDER, command, (), (CCCL_FOLDER,), CCCL_FOLDER, why)
 
 
 def _for_vectors(command: Command, needs: SourceNeeds) -> Iterator[Objection]:
     """Renaming double4 would change the names of the functions that take it, and miss the toolkit's own."""
-    if not _stops_at_deprecation(command) or any(QUIET_VECTORS[2:] in word.text for word in command.words):
-        return
     if found := needs.deprecated_vector(_units(command, needs), command.release):
         path, name = found
         yield Objection(registry.DEPRECATED_VECTOR, command, (), (QUIET_VECTORS,), name, f"{path} uses it")
 
 
-def _stops_at_deprecation(command: Command) -> bool:
-    if not any("Werror" in word.text for word in command.words):
-        return False
-    own = [word.text for word in _own_words(command)]
+def _stops_at_deprecation(tool: Tool, texts: Sequence[str], own: Sequence[str]) -> bool:
     if not _QUIET.isdisjoint(own):
         return False
-    if command.tool is Tool.HOST:
+    if tool is Tool.HOST:
         return _host_stops(own)
-    texts = [word.text for word in command.words]
     given = [text for before, text in pairwise(texts) if before in _TO_HOST]
     given += [text.partition("=")[2] for text in texts if text.partition("=")[0] in _TO_HOST]
     passed = re.split(r"[\s,\"']+", " ".join(given))
@@ -150,7 +163,7 @@ def _host_stops(flags: Sequence[str]) -> bool:
 
 def _kernel_needs(commands: Sequence[Command], needs: SourceNeeds) -> dict[str, dict[str, FarLaunch]]:
     """For each option, the units that need it, with a launch that shows it."""
-    compiling = [each for each in commands if each.release >= CCCL_3 and each.tool is Tool.NVCC]
+    compiling = [each for each in commands if each.tool is Tool.NVCC and each.releases[-1] >= CCCL_3]
     libraries: dict[str, set[str]] = defaultdict(set)
     for command in compiling:
         if command.library:
