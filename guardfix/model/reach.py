@@ -44,9 +44,13 @@ class Decision:
 
     def __init__(self, owner: _Option, off: "Reach", on: "Reach") -> None:
         self.owner, self.option, self.off, self.on = owner, owner.text, off, on
-        self.ever: int = ever(off) | ever(on)
-        self.always: int = always(off) & always(on)
-        self.size: int = 1 + size(off) + size(on)
+        ever_off, always_off, size_off = (
+            (off, off, 0) if isinstance(off, int) else (off.ever, off.always, off.size)
+        )
+        ever_on, always_on, size_on = (on, on, 0) if isinstance(on, int) else (on.ever, on.always, on.size)
+        self.ever: int = ever_off | ever_on
+        self.always: int = always_off & always_on
+        self.size: int = 1 + size_off + size_on
 
 
 Reach: TypeAlias = int | Decision
@@ -82,15 +86,15 @@ def bounded(reach: Reach, name: str) -> Reach:
 
 
 def both(a: Reach, b: Reach) -> Reach:
-    if isinstance(a, int) and isinstance(b, int):
-        return a & b
-    return _combine(and_, a, b)
+    if isinstance(b, int):
+        return a & b if isinstance(a, int) else a if b == EVERY else b and _combine(and_, a, b)
+    return b if a == EVERY or a is b else a and _combine(and_, a, b)
 
 
 def either(a: Reach, b: Reach) -> Reach:
-    if isinstance(a, int) and isinstance(b, int):
-        return a | b
-    return _combine(or_, a, b)
+    if isinstance(b, int):
+        return a | b if isinstance(a, int) else _combine(or_, a, b) if b else a
+    return _combine(or_, a, b) if a and a is not b else b
 
 
 def without(a: Reach, b: Reach) -> Reach:
@@ -108,6 +112,8 @@ def union(reaches: Iterable[Reach]) -> Reach:
             masks |= reach
         else:
             parts.append(reach)
+    if len(parts) < 2:
+        return either(parts[0], masks) if parts else masks
     # In pairs of neighbours, since one at a time would build a thousand options' chain a thousand times.
     level: list[Reach] = [*sorted(parts, key=lambda part: part.owner.rank), masks]
     while len(level) > 1:
@@ -193,14 +199,15 @@ def _combine(operator: Callable[[int, int], int], first: Reach, second: Reach) -
     results = (first if isinstance(first, Decision) else second).owner.results  # type: ignore[union-attr]
     if (known := results.get((operator, first, second))) is not None:
         return known
-    absorbing = 0 if operator is and_ else EVERY if operator is or_ else None
+    absorbing, neutral = (0, EVERY) if operator is and_ else (EVERY, 0) if operator is or_ else (None, None)
     done: dict[tuple[Reach, Reach], Reach] = {}
     values: list[Reach] = []
     pending: list[tuple[Reach, Reach, _Option | None]] = [(first, second, None)]
     while pending:
         a, b, owner = pending.pop()
         if owner:
-            values[-2:] = [done.setdefault((a, b), owner.decide(values[-1], values[-2]))]
+            off = values.pop()
+            values[-1] = done[a, b] = owner.decide(off, values[-1])
             continue
         if isinstance(a, int):
             if isinstance(b, int):
@@ -209,8 +216,10 @@ def _combine(operator: Callable[[int, int], int], first: Reach, second: Reach) -
             a, b = b, a
         elif isinstance(b, Decision) and b.owner.rank < a.owner.rank:
             a, b = b, a
-        if isinstance(b, int) and absorbing in (b, ~b):
-            values.append(b if b == absorbing else a)
+        if b == absorbing:
+            values.append(b)
+        elif b == neutral or (a is b and absorbing is not None):
+            values.append(a)
         elif (known := done.get((a, b))) is not None:
             values.append(known)
         elif len(done) > MOST_STEPS:

@@ -2,6 +2,7 @@
 
 import operator
 from collections.abc import Callable, Mapping
+from functools import cache
 from typing import NamedTuple, TypeAlias
 
 from guardfix.cpp.scans import condition_tokens, integer_literal
@@ -86,7 +87,8 @@ def evaluate(text: str, lookup: Lookup, probe: Probe, universe: Reach = EVERY) -
 
 class _Parser:
     def __init__(self, tokens: list[Token], lookup: Lookup, probe: Probe) -> None:
-        self._tokens = ["", *(_spelt(token) for token in reversed(tokens))]
+        spelt = (_SPELT.get(token if isinstance(token, str) else token.name, token) for token in tokens[::-1])
+        self._tokens = ["", *spelt]
         self._lookup, self._probe = lookup, probe
 
     def condition(self) -> Reach:
@@ -172,10 +174,7 @@ class _Parser:
             text += token if isinstance(token, str) else token.name
 
 
-def _spelt(token: Token) -> Token:
-    return _SPELT.get(token if isinstance(token, str) else token.name, token)
-
-
+@cache
 def _number(text: str) -> Number:
     if not (literal := integer_literal(text)):
         raise TooComplex
@@ -201,11 +200,13 @@ def _values_of(operand: Operand) -> Values:
 
 
 def _boolean(holds: Reach) -> Values:
-    return {value: reach for value, reach in ((_ONE, holds), (_ZERO, negated(holds))) if reach}
+    if holds in (0, EVERY):
+        return {_ONE if holds else _ZERO: EVERY}
+    return {_ONE: holds, _ZERO: negated(holds)}
 
 
 def _truth(values: Values) -> Reach:
-    if sum(isinstance(value, str) for value in values) > MOST_UNKNOWNS:
+    if len(values) > MOST_UNKNOWNS and sum(isinstance(value, str) for value in values) > MOST_UNKNOWNS:
         raise TooComplex
     return union(
         both(reach, option(value)) if isinstance(value, str) else reach
@@ -225,7 +226,7 @@ def _apply(symbol: str, left: Values, right: Values) -> Values:
         for b, b_reach in right.items():
             if reach := both(a_reach, b_reach):
                 _add(values, _operate(symbol, a, b), reach)
-        if len(values) > MOST_VALUES or any(size(reach) > LARGEST_TERM for reach in values.values()):
+        if len(values) > MOST_VALUES or max(map(size, values.values()), default=0) > LARGEST_TERM:
             raise TooComplex
     return values
 
@@ -233,8 +234,9 @@ def _apply(symbol: str, left: Values, right: Values) -> Values:
 def _as_one_name(operand: Values, other: Values) -> Values:
     """Beside an unknown value, that an unknown macro is 0 if undefined settles nothing."""
     names = [value for value in operand if isinstance(value, str) and value.isidentifier()]
-    is_option = len(names) == 1 and operand == _values_of(Operand(names[0], as_option(names[0])))
-    return {names[0]: EVERY} if is_option and all(isinstance(value, str) for value in other) else operand
+    if len(names) != 1 or not all(isinstance(value, str) for value in other):
+        return operand
+    return {names[0]: EVERY} if operand == _values_of(Operand(names[0], as_option(names[0]))) else operand
 
 
 def _operate(symbol: str, a: Number | str, b: Number | str) -> Number | str:

@@ -47,7 +47,7 @@ class Program:
         self._definitions: dict[tuple[str, str], list[tuple[Source, MacroText]]] = {}
         self._views: dict[tuple[Source, object], Syntax] = {}
         self._dead: dict[Source, frozenset[int]] = {}
-        self._hidden: dict[tuple[Source, int], frozenset[int]] = {}
+        self._hidden: dict[Branch, frozenset[int]] = {}
 
     def with_files(self, files: Mapping[str, bytes]) -> "Program":
         """The program with other contents for some files. It reuses all that they are no part of."""
@@ -146,7 +146,7 @@ class Program:
         return self._reaches[branch]
 
     def reach_at(self, source: Source, offset: int) -> Reach:
-        return self.reach_of(source, source.branch_at(offset))
+        return self._reaches.get(branch := source.branch_at(offset)) or self.reach_of(source, branch)
 
     def _alive_in(self, source: Source) -> list[tuple[Visit, Reach]]:
         if source not in self._alive:
@@ -166,15 +166,19 @@ class Program:
 
     def syntax(self, source: Source, offset: int) -> Syntax:
         """The code around an offset: a macro's body, or the file with brackets that pair up there."""
-        macro = source.defines.get(directive) if (directive := source.directive_at(offset)) else None
-        view = macro or self._hidden_at(source, offset)
-        if (source, view) not in self._views:
-            self._views[source, view] = (
+        view: MacroText | frozenset[int] | None
+        view = source.defines.get(directive) if (directive := source.directive_at(offset)) else None
+        if view is None:
+            branch = source.branch_at(offset)
+            if (view := self._hidden.get(branch)) is None:
+                view = self._hidden_for(source, branch)
+        if (found := self._views.get((source, view))) is None:
+            found = self._views[source, view] = (
                 file_syntax(source, view)
                 if isinstance(view, frozenset)
                 else Syntax(source.code, view.body_start, view.body_start + len(view.body), source=source)
             )
-        return self._views[source, view]
+        return found
 
     def definitions(self, path: str, name: str) -> list[MacroText]:
         return [macro for _, macro in self.definition_places(path, name)]
@@ -185,7 +189,8 @@ class Program:
             self._definitions[key] = [
                 (source, macro)
                 for source in self.companions(path)
-                for directive, macro in source.defines_by_name.get(name, ())
+                if name in source.defines_by_name
+                for directive, macro in source.defines_by_name[name]
                 if _is_live(self._visits_beside(path, source), source.branch_at(directive.start))
             ]
         return self._definitions[key]
@@ -194,16 +199,13 @@ class Program:
         """The passes over a file in the units of another."""
         return (visit for walked in self.units(path) for visit in walked.by_path.get(source.path, ()))
 
-    def _hidden_at(self, source: Source, offset: int) -> frozenset[int]:
-        if (source, 0) not in self._hidden:
-            self._hidden[source, 0] = hidden_branches(source, self.dead_branches(source), source.branches[0])
-        branch, usual = source.branch_at(offset), self._hidden[source, 0]
-        if (source, branch.index) not in self._hidden:
-            is_shown = not any(outer.index in usual for outer in branch.chain())
-            self._hidden[source, branch.index] = (
-                usual if is_shown else hidden_branches(source, self.dead_branches(source), branch)
-            )
-        return self._hidden[source, branch.index]
+    def _hidden_for(self, source: Source, branch: Branch) -> frozenset[int]:
+        hidden, whole, dead = self._hidden, source.branches[0], self.dead_branches(source)
+        if whole not in hidden:
+            hidden[whole] = hidden_branches(source, dead, whole)
+        is_shown = not any(outer.index in hidden[whole] for outer in branch.chain())
+        hidden[branch] = hidden[whole] if is_shown else hidden_branches(source, dead, branch)
+        return hidden[branch]
 
     def dead_branches(self, source: Source) -> frozenset[int]:
         """Those with code that no CUDA build compiles, by index."""

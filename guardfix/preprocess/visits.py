@@ -116,11 +116,21 @@ class Effect(NamedTuple):
     writes: State
 
 
+class Parted(NamedTuple):
+    """What an #if read, the builds that took its branch, and those that went on."""
+
+    names: list[str]
+    values: list[Value]
+    taken: LazyReach
+    left: LazyReach
+
+
 class Memory:
     """A visit serves every later inclusion that finds the macros it read unchanged."""
 
     def __init__(self) -> None:
         self.calls, self.names = Calls(), Names()
+        self.last_parted: dict[Hashable, Parted] = {}
         self._by_key: dict[Hashable, list[Effect]] = {}
         self._recent: dict[Visit, tuple[Hashable, Effect]] = {}  # Least recently used first.
         self._size = 0
@@ -144,13 +154,10 @@ class Memory:
     def without(self, changed: set[str]) -> "Memory":
         """The visits that no changed file is part of."""
         kept = Memory()
-        kept.calls, kept.names = self.calls, self.names
-        stale = {
-            visit
-            for visit in set[Visit]().union(*(each.subtree for each in self._recent))
-            if visit.source.path in changed
-        }
+        kept.calls, kept.names, kept.last_parted = self.calls, self.names, self.last_parted
+        every = set[Visit]().union(*(each.subtree for each in self._recent))
+        stale = {visit for visit in every if visit.source.path in changed}
         for key, effect in self._recent.values():
-            if effect.visit.subtree.keys().isdisjoint(stale):
+            if stale.isdisjoint(effect.visit.subtree):
                 kept.remember(key, effect)
         return kept

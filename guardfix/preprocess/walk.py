@@ -11,7 +11,7 @@ from typing import cast
 from guardfix.catalog import buildsets
 from guardfix.catalog.macros import version_macros
 from guardfix.cpp.scans import condition_tokens, with_strings
-from guardfix.cpp.text import ALTERNATIVES, OPENERS, Branch, Directive, Include, Source
+from guardfix.cpp.text import OPENERS, Branch, Directive, Include, MacroText, Source
 from guardfix.files.tree import Tree
 from guardfix.model.reach import (
     EVERY,
@@ -35,12 +35,14 @@ from guardfix.preprocess.conditions import evaluate
 from guardfix.preprocess.includes import Includes, Outside
 from guardfix.preprocess.macros import Macro, defined
 from guardfix.preprocess.predefined import Versions
+from guardfix.preprocess.steps import steps_of
 from guardfix.preprocess.units import Unit
 from guardfix.preprocess.visits import (
     Effect,
     Inclusion,
     LazyReach,
     Memory,
+    Parted,
     State,
     Value,
     Visit,
@@ -51,7 +53,6 @@ from guardfix.preprocess.visits import (
 DEEPEST_INCLUDE = 150
 MOST_VISITS = 50_000  # In one unit. Headers without guards can include each other without end.
 _VERSIONS = "#versions"
-_BRANCHING = frozenset(OPENERS + ALTERNATIVES)
 _UNSEEN: tuple[Reach, int] = (0, 0)
 # A pasted name is not known before it is made, and `__has_include` depends on the file that asks.
 _UNFORESEEABLE = frozenset(("##", "__has_include"))
@@ -71,7 +72,8 @@ class Walk:
 
     def run(self) -> Walked:
         unit = self._unit
-        tops = [visit for path in (*unit.forced, unit.path) if (visit := self._enter(path, unit.universe))]
+        sources = filter(None, map(self._tree.source, (*unit.forced, unit.path)))
+        tops = [visit for source in sources if (visit := self._enter(source, unit.universe))]
         running = negated(union(top.stopped for top in tops))
         alive = both(running, either(self._versions().visible, buildsets.OTHER_BACKENDS))
         visits: dict[Visit, None] = {}
@@ -80,7 +82,7 @@ class Walk:
         by_path: dict[str, tuple[Visit, ...]] = {}
         for visit in visits:
             path = visit.source.path
-            by_path[path] = (*by_path.get(path, ()), visit)
+            by_path[path] = (*by_path[path], visit) if path in by_path else (visit,)
         return Walked(unit, list(visits), by_path, running, alive)
 
     def _at_start(self) -> State:
@@ -114,9 +116,8 @@ class Walk:
             return self._later(bindings.of_version_macro, self._versions(), name)
         return self._read(name)  # type: ignore[return-value]
 
-    def _enter(self, path: str, reach: Reach) -> Visit | None:
-        if not (source := self._tree.source(path)):
-            return None
+    def _enter(self, source: Source, reach: Reach) -> Visit | None:
+        path = source.path
         seen, times_open = passes = self._passes(source)
         # A header may include itself once, as those that stamp out variants do.
         if (
@@ -164,46 +165,30 @@ class Walk:
             parent.writes.update(child.writes)
 
     def _process(self, visit: Visit) -> None:
-        source, reach = visit.source, visit.taking[0]
-        untaken: list[LazyReach] = []  # For each open group, the builds that have taken no branch of it yet.
-        branch, later = source.branches[0], iter(source.branches[1:])
-        for directive in source.directives:
-            kind = directive.kind
-            if kind in _BRANCHING:
-                branch = next(later)
-                reach = reach if kind in OPENERS else untaken.pop()
+        source, taking = visit.source, visit.taking
+        untaken: dict[int, LazyReach] = {}  # By parent branch: the builds that its open group has left.
+        for kind, directive, around, detail in source.derived(steps_of):
+            reach = taking[around]
+            if type(detail) is Branch:
+                reach = reach if kind in OPENERS else untaken[around]
                 rest: LazyReach = 0
-                if reach and kind != "else" and not self._is_fresh_guard(source, branch):
-                    visit.testing[branch.index] = reach
-                    holds = self._test(source, directive)
-                    if branch is not branch.group[-1]:
-                        rest = self._later(_taking, reach, holds, directive.rest, False)
-                    reach = self._later(_taking, reach, holds, directive.rest, True)
-                untaken.append(rest)
-                visit.taking[branch.index] = reach
-            elif kind == "endif" and branch.parent:
-                untaken.pop()
-                branch = branch.parent
-                reach = visit.taking[branch.index]
-            else:
-                self._obey(visit, directive, reach)
-
-    def _obey(self, visit: Visit, directive: Directive, lazy: LazyReach) -> None:
-        kind, source = directive.kind, visit.source
-        if kind == "define":
-            if macro := source.defines.get(directive):
-                self._define(macro.name, lazy, macro.body, macro.parameters, directive)
-        elif kind == "undef":
-            self._define(directive.rest.strip(), lazy, None, None, directive)
-        elif kind in ("include", "include_next"):
-            if reach := settled(lazy):
-                self._include(visit, directive, reach)
-        elif kind == "pragma":
-            if "_macro" in directive.rest and settled(lazy):
+                if reach and kind != "else" and not self._is_fresh_guard(source, detail):
+                    visit.testing[detail.index] = reach
+                    reach, rest = self._parted(reach, source, directive)
+                taking[detail.index], untaken[around] = reach, rest
+            elif type(detail) is MacroText:
+                self._define(detail.name, reach, detail.body, detail.parameters, directive)
+            elif kind == "undef":
+                self._define(directive.rest.strip(), reach, None, None, directive)
+            elif not (reach := settled(reach)):
+                continue
+            elif kind == "pragma":
                 self._save_or_restore(condition_tokens(with_strings(source, directive)))
-        elif kind == "error" and (reach := settled(lazy)) and self._depends_on_build(reach):
-            visit.errors.append((directive, reach))
-            visit.stopped = _either_stops(visit.stopped, reach)
+            elif kind != "error":
+                self._include(visit, directive, cast("Include | None", detail), reach)
+            elif self._depends_on_build(reach):
+                visit.errors.append((directive, reach))
+                visit.stopped = _either_stops(visit.stopped, reach)
 
     def _save_or_restore(self, pragma: list[str]) -> None:
         """`push_macro` and `pop_macro`, one deep, which is how they are used."""
@@ -233,13 +218,14 @@ class Walk:
                 name, self._later(bindings.under_condition, body, parameters, old, name, reach, universe)
             )
 
-    def _include(self, visit: Visit, directive: Directive, reach: Reach) -> None:
-        include, child = visit.source.includes[directive], None
-        target = self._resolve(visit.source, include)
-        if isinstance(target, str) and not self._tree.source(target):
+    def _include(self, visit: Visit, directive: Directive, include: Include | None, reach: Reach) -> None:
+        target, child = self._resolve(visit.source, include), None
+        if not (header := self._tree.source(target) if isinstance(target, str) else None) and isinstance(
+            target, str
+        ):
             target = Outside.MISSING
-        if isinstance(target, str):
-            if child := self._enter(target, reach):
+        if header:
+            if child := self._enter(header, reach):
                 visit.versions.append((directive.end, self._versions()))
         elif target is Outside.TOOLKIT and include:
             self._set_versions(
@@ -257,14 +243,30 @@ class Walk:
             return True
         return branch in source.guards and self._read(source.guards[branch]) is None
 
-    def _test(self, source: Source, directive: Directive) -> LazyReach:
-        text = directive.rest
+    def _parted(self, reach: LazyReach, source: Source, directive: Directive) -> tuple[LazyReach, LazyReach]:
+        """The builds that take a branch, and those that go on. The same #if mostly meets the same macros."""
+        key = (directive.kind, directive.rest, reach, self._unit.universe)
+        last = self._memory.last_parted.get(key)
+        if not last or list(map(self._state.get, last.names)) != last.values:
+            read = self._may_read(directive)
+            holds = self._test(source, directive, read)
+            taken, left = (self._later(_taking, reach, holds, directive.rest, it) for it in (True, False))
+            if not _UNFORESEEABLE.isdisjoint(read):
+                return taken, left
+            names = [_VERSIONS if self._is_version_macro(name) else name for name in read]
+            self._memory.last_parted[key] = Parted(names, list(map(self._state.get, names)), taken, left)
+            return taken, left
+        _, reads, writes = self._open[-1]
+        for name, value in zip(last.names, last.values, strict=True):
+            if name not in writes:
+                reads[name] = value
+        return last.taken, last.left
+
+    def _test(self, source: Source, directive: Directive, read: dict[str, Binding | None]) -> LazyReach:
         if directive.kind.endswith("def"):
-            name = next(iter(text.split()), "")
-            return self._later(_is_defined, name, self._binding(name), directive.kind.endswith("ndef"))
-        read = self._may_read(text)
+            return self._later(_is_defined, *read, *read.values(), directive.kind.endswith("ndef"))
         if _UNFORESEEABLE.isdisjoint(read):
-            return self._later(_holds, text, self._unit.universe, tuple(read), *read.values())
+            return self._later(_holds, directive.rest, self._unit.universe, tuple(read), *read.values())
 
         def lookup(name: str) -> Macro:
             return self._now(bindings.as_tested, name, self._binding(name))
@@ -272,10 +274,12 @@ class Walk:
         probe = partial(_probe, has_header=partial(self._has_header, source))
         return evaluate(with_strings(source, directive), lookup, probe, self._unit.universe)
 
-    def _may_read(self, condition: str) -> dict[str, Binding | None]:
+    def _may_read(self, directive: Directive) -> dict[str, Binding | None]:
         """The names in a condition, and those in their definitions, with what each stands for here."""
+        if directive.kind.endswith("def"):
+            return {(name := next(iter(directive.rest.split()), "")): self._binding(name)}
         read: dict[str, Binding | None] = {}
-        pending = list(self._memory.names.in_text(condition))
+        pending = list(self._memory.names.in_text(directive.rest))
         for name in pending:
             if name not in read:
                 read[name] = binding = self._binding(name)
