@@ -47,7 +47,9 @@ def _read(tree: Tree, main: str) -> Iterable[Command]:
     def follow(toolkit: AskedToolkit) -> list[Call]:
         run = ShellRun(script, toolkit, only_tries=True)
         run.calls()
-        return [it for name in expansion.substituted for it in _calls(name, run.words.variable(name))]
+        return toolkit.decide(
+            lambda: [it for name in expansion.substituted for it in _calls(name, run.words.variable(name))]
+        )
 
     return calls.commands_of(
         tree, main, for_each_release(tree.settings.releases, follow), script.locate, script

@@ -5,10 +5,9 @@ from functools import cache, partial
 from typing import TYPE_CHECKING
 
 from guardfix.builds.commands import Command
-from guardfix.builds.scripts.calls import Call, commands_of, may_fail, read_each, require_small, script_text
+from guardfix.builds.scripts.calls import Runs, commands_of, may_fail, read_each, require_small, script_text
 from guardfix.builds.scripts.toolkit import for_each_release
 from guardfix.files.tree import Tree
-from guardfix.model import Release
 
 if TYPE_CHECKING:
     from guardfix.builds.python.source import PythonScript
@@ -26,10 +25,10 @@ def read(tree: Tree, paths: list[str]) -> list[Command]:
     return read_each(tree, paths, commands)
 
 
-def _follow(tree: Tree, text: str) -> tuple["PythonScript", dict[Release, list[Call]]]:
+def _follow(tree: Tree, text: str) -> tuple["PythonScript", Runs]:
     from guardfix.builds.python.interpreter import PythonRun
     from guardfix.builds.python.source import PythonScript
 
     require_small(text)
     script = PythonScript(text)
-    return script, for_each_release(tree.settings.releases, lambda it: PythonRun(script, it).calls())
+    return script, list(for_each_release(tree.settings.releases, lambda it: PythonRun(script, it).calls()))

@@ -38,9 +38,8 @@ def varying(toolkit: AskedToolkit, compute: Callable[[], Any]) -> Any:
     if len(values) == 1:
         return values.popitem()[1]
     result = Varying(toolkit, values)
-    # These steer the interpreter by their names.
-    choices = (each for value in values.values() for each in choices_of(value))
-    return settled(result) if any(label_of(it) is not None or is_nvcc(it) for it in choices) else result
+    has_name = (label_of(it) is not None or any(map(is_nvcc, choices_of(it))) for it in values.values())
+    return settled(result) if any(has_name) else result  # The interpreter goes by such names.
 
 
 def settled(value: Any) -> Any:

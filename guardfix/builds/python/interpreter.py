@@ -29,7 +29,15 @@ from guardfix.builds.python.programs import TORCH_ARCHITECTURES, NvccFails, call
 from guardfix.builds.python.source import PythonScript
 from guardfix.builds.scripts.calls import MOST_STEPS, TORCH_LIST, Call
 from guardfix.builds.scripts.toolkit import AskedToolkit
-from guardfix.builds.scripts.values import TooLong, is_nvcc, joined, label_of, unknown, written_at
+from guardfix.builds.scripts.values import (
+    TooLong,
+    changed_names,
+    is_nvcc,
+    joined,
+    label_of,
+    unknown,
+    written_at,
+)
 
 _PRINTS = re.compile(r"(?i)\w*print\w*|warn\w*|info|debug|error|\w*(?:Error|Exception)|exit")
 _CHANGING = frozenset(("append", "add", "insert", "extend", "remove", "discard"))
@@ -107,7 +115,7 @@ class PythonRun:
                     self._change(old, "extend", [added])
                 else:
                     self._assign(target, on_each(partial(operations.combined, operation), old, added))
-            case ast.Expr(value):
+            case ast.Expr(value) if type(value) is not ast.Constant:
                 self._result(value)
             case ast.If(test, body, otherwise):
                 if (holds := truth(self._result(test))) is None:
@@ -160,9 +168,7 @@ class PythonRun:
             names.clear()
             names.update(before)
         self._doubts -= 1
-        for name in dict.fromkeys(
-            name for end in ends for name, it in end.items() if it is not before.get(name, before)
-        ):
+        for name in changed_names(before, ends):
             values = [end[name] for end in ends if name in end]
             names[name] = values[0] if all(each is values[0] for each in values) else either(values)
         if len(exits) == len(branches):
@@ -230,7 +236,7 @@ class PythonRun:
             return None
         value = self._evaluate(node)
         for each in value.choices if type(value) is Either else (value,):
-            if is_nvcc(each):
+            if isinstance(each, str) and is_nvcc(each):
                 self._script.compilers[str(each)][node] = None
         return value
 
@@ -363,9 +369,9 @@ class PythonRun:
             holder, given = settled(holder), list(map(settled, given))
             if name in _CHANGING and self._change(holder, name, given):
                 return None
-        if type(holder) is Varying:
-            return on_each(operations.method_call, name, named, holder, *given)
-        return on_each(self._method, holder, name, given, named)
+        if type(holder) is Varying and not self._toolkit.decide(lambda: _may_be_unknown(holder)):
+            return self._pure_method(holder, name, given, named)
+        return on_each(self._method, settled(holder), name, given, named)
 
     def _change(self, holder: Any, method: str, given: list[Any]) -> bool:
         """Whether there is a list to change."""
@@ -391,21 +397,20 @@ class PythonRun:
                 method, [holder] * (not getattr(method.node, "decorator_list", ())) + given, named
             )
         if label is None or name in ("strip", "decode"):
-            return on_each(operations.method_call, name, named, holder, *given)
+            return self._pure_method(holder, name, given, named)
         return self._apply(unknown(f"{label}.{name}"), given, named)
+
+    def _pure_method(self, holder: Any, name: str, given: list[Any], named: dict[str, Any]) -> Any:
+        return varying(self._toolkit, partial(on_each, operations.method_call, name, named, holder, *given))
 
     def _apply(self, callee: Any, given: list[Any], named: dict[str, Any]) -> Any:
         if isinstance(callee, Closure):
             return self._enter(callee, given, named)
         name = label_of(callee) or ""
         if name in ("map", "filter"):
-            results = [
-                (each, settled(self._apply(settled(given[0]), [each], {}))) for each in items_of(given[1])
-            ]
+            mapped = partial(self._map, name, settled(given[0]), given[1])
             return (
-                [it[1] for it in results]
-                if name == "map"
-                else [a for a, b in results if truth(b) is not False]
+                varying(self._toolkit, mapped) if operations.is_pure(label_of(given[0]) or "") else mapped()
             )
         if name in ("os.getenv", f"{_ENVIRONMENT}.get"):
             return either([unknown(as_text(settled(given[0]))), *given[1:], *named.values()])
@@ -423,6 +428,10 @@ class PythonRun:
         if given or named:
             self._note(lambda: (call for value in (*given, named) for call in calls_with(value)))
         return unknown(f"{name}({'nvcc' * ('nvcc' in filter(is_nvcc, given))})")
+
+    def _map(self, name: str, function: Any, items: Any) -> list[Any]:
+        results = [(each, settled(self._apply(function, [each], {}))) for each in items_of(items)]
+        return [b if name == "map" else a for a, b in results if name == "map" or truth(b) is not False]
 
     def _enter(self, closure: Closure, given: list[Any], named: dict[str, Any]) -> Any:
         node, declared = closure.node, closure.node.args
@@ -458,6 +467,10 @@ class PythonRun:
         if is_plain and not self._toolkit.decide(lambda: _may_change(result)):
             self._constants[node] = result
         return result
+
+
+def _may_be_unknown(value: Any) -> bool:
+    return any(label_of(each) is not None for each in choices_of(value))
 
 
 def _may_change(value: Any) -> bool:

@@ -2,7 +2,7 @@
 
 import posixpath
 import re
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cache
 from typing import NamedTuple
 
@@ -38,6 +38,7 @@ class Call(NamedTuple):
     compiler: str | None  # The value that names nvcc, or the tool that finds it.
 
 
+Runs = Iterable[tuple[Sequence[Release], list[Call]]]  # Some releases, and the calls that they make.
 # From offsets in the text that was followed to a file, offsets in it, and the start of the statement.
 Locate = Callable[[int, int], tuple[str, int, int, int]]
 
@@ -92,24 +93,19 @@ def calls_with_variable(name: str, value: str) -> Iterator[Call]:
         yield Call(Tool.NVCC, tuple(fields(value)), CMAKE if name.startswith("-D") else None)
 
 
-def commands_of(
-    tree: Tree, script: str, runs: Mapping[Release, list[Call]], locate: Locate, reading: object
-) -> Iterator[Command]:
+def commands_of(tree: Tree, script: str, runs: Runs, locate: Locate, reading: object) -> Iterator[Command]:
     """A command's detail is the reader's `reading` of the script, and the call's compiler."""
-    made: dict[int, list[Command]] = {}
     word_of = cache(lambda text, _: _word(text, script, locate))
-    for release, calls in runs.items():
-        if id(calls) not in made:
-            commands = []
-            for call in calls:
-                words = tuple(word_of(each, getattr(each, "origins", None)) for each in call.arguments)
-                sources = _sources(tree, script, call)
-                if words and (sources or call.tool is not Tool.HOST or "-lnvToolsExt" in call.arguments):
-                    place = next((word for word in words if word.end), words[0])
-                    detail = reading, call.compiler
-                    commands.append(Command(script, release, call.tool, words, place, sources, detail=detail))
-            made[id(calls)] = list({each[:-1]: each for each in reversed(commands)}.values())
-        yield from (Command(script, release, *command[2:]) for command in made[id(calls)])
+    for (release, *alike), calls in runs:
+        commands = []
+        for call in calls:
+            words = tuple(word_of(each, getattr(each, "origins", None)) for each in call.arguments)
+            sources = _sources(tree, script, call)
+            if words and (sources or call.tool is not Tool.HOST or "-lnvToolsExt" in call.arguments):
+                place = next((word for word in words if word.end), words[0])
+                command = Command(script, release, call.tool, words, place, sources)
+                commands.append(command._replace(alike=tuple(alike), detail=(reading, call.compiler)))
+        yield from {each[:-1]: each for each in reversed(commands)}.values()
 
 
 def read_each(tree: Tree, paths: Iterable[str], read: Callable[[str], Iterable[Command]]) -> list[Command]:

@@ -1,7 +1,7 @@
 """What a release's nvcc answers when a script asks it."""
 
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import TypeVar
 
 from guardfix.builds.nvcc_options import named_architectures, options_in
@@ -49,6 +49,9 @@ class AskedToolkit:
         return found
 
     def pick(self, answers: Mapping[Release, T], key: Callable[[T], object] = lambda it: it) -> T:
+        """The answer of the release that is followed. Those with another answer are no longer alike."""
+        if len(answers) == 1:
+            return next(iter(answers.values()))
         if self._tried:
             self._was_read = True
             return answers[self._tried]
@@ -57,8 +60,7 @@ class AskedToolkit:
         return answers[self.alike[0]]
 
     def decide(self, ask: Callable[[], T]) -> T:
-        answers = self.answers(ask)
-        return self.pick(answers) if len(answers) > 1 else answers.popitem()[1]
+        return self.pick(self.answers(ask))
 
     def accepts(self, arguments: Sequence[str]) -> bool:
         line = " ".join(arguments)
@@ -102,10 +104,11 @@ def is_trial(arguments: Sequence[str]) -> bool:
     return not _TRIAL.isdisjoint(arguments)
 
 
-def for_each_release(releases: Sequence[Release], follow: Callable[[AskedToolkit], T]) -> dict[Release, T]:
+def for_each_release(
+    releases: Sequence[Release], follow: Callable[[AskedToolkit], T]
+) -> Iterator[tuple[Sequence[Release], T]]:
     """Releases that give a script the same answers share one result."""
-    found: dict[Release, T] = {}
-    while left := [each for each in releases if each not in found]:
-        result = follow(toolkit := AskedToolkit(left))
-        found |= dict.fromkeys(toolkit.alike, result)
-    return {release: found[release] for release in releases}
+    while releases:
+        result = follow(toolkit := AskedToolkit(releases))
+        yield toolkit.alike, result
+        releases = [each for each in releases if each not in toolkit.alike]

@@ -1,7 +1,10 @@
 """The strings of a script that is followed without being run."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from functools import partial
+from itertools import chain, compress, repeat
+from operator import is_not
 
 NOWHERE = -1
 LONGEST_VALUE = 100_000
@@ -76,6 +79,12 @@ def fields(text: str, separators: str = r"\s") -> list[str]:
     return [part(text, *match.span()) for match in re.finditer(f"[^{separators}]+", text)]
 
 
+def changed_names(before: Mapping[str, object], ends: Iterable[Mapping[str, object]]) -> Iterable[str]:
+    """The variables that some branch set. Each end is a copy of `before`, so its names start alike."""
+    olds = partial(chain, before.values(), repeat(before))
+    return dict.fromkeys(name for end in ends for name in compress(end, map(is_not, end.values(), olds())))
+
+
 def unknown(label: str) -> str:
     """Stands for what only a run could tell, such as an environment variable. It may be part of a string."""
     return _OPEN + _NOT_IN_LABELS.sub("", label)[-200:] + _CLOSE
@@ -92,7 +101,9 @@ def label_of(value: object) -> str | None:
     return None
 
 
+def may_name_nvcc(text: str) -> bool:
+    return "nvcc" in (lower := text.lower()) or "cudacxx" in lower
+
+
 def is_nvcc(value: object) -> bool:
-    if not isinstance(value, str) or ("nvcc" not in (lower := value.lower()) and "cudacxx" not in lower):
-        return False
-    return " " not in value and bool(_NVCC.search(value))
+    return isinstance(value, str) and " " not in value and may_name_nvcc(value) and bool(_NVCC.search(value))

@@ -1,4 +1,4 @@
-"""Follows a shell script on one release, and notes the flags that it hands to other programs.
+"""Follows a shell script for a release and all that it treats alike, and notes the flags that it hands on.
 
 Nothing of the script is run. Where a test cannot be decided both branches are followed.
 """
@@ -10,17 +10,29 @@ from fnmatch import fnmatchcase
 from functools import partial
 from itertools import product
 from math import prod
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 from tree_sitter import Node
 
 from guardfix.builds.scripts.calls import MOST_STEPS, Call, calls_in, calls_with_variable, without_launcher
 from guardfix.builds.scripts.toolkit import AskedToolkit, is_trial
-from guardfix.builds.scripts.values import TooLong, fields, is_nvcc, is_unknown, joined, label_of, unknown
+from guardfix.builds.scripts.values import (
+    TooLong,
+    changed_names,
+    fields,
+    is_nvcc,
+    is_unknown,
+    joined,
+    label_of,
+    unknown,
+)
 from guardfix.builds.shell.filters import filtered, holds
 from guardfix.builds.shell.source import ShellScript
 from guardfix.builds.shell.words import BETWEEN_ITEMS, MOST_CHOICES, UNKNOWN, Expander, concatenated, merged
+from guardfix.model import Release
 
+T = TypeVar("T")
+_ASSIGNS = re.compile(r"\$\{\w+:?=")
 _OPERATORS = frozenset(("binary_expression", "unary_expression", "parenthesized_expression"))
 _NOT_STATEMENTS = frozenset(("comment", "file_redirect", "heredoc_redirect", "herestring_redirect"))
 
@@ -44,41 +56,83 @@ class ShellRun:
     def __init__(self, script: ShellScript, toolkit: AskedToolkit, only_tries: bool = False) -> None:
         """`only_tries` is for a configure script, which runs nvcc to test it and builds nothing."""
         self._script, self._toolkit, self._only_tries = script, toolkit, only_tries
-        self.words = Expander(script, self._output_of)
+        self.words = Expander(script, toolkit, self._output_of)
         self._calls: list[Call] = []
         self._functions: dict[str, Node] = {}
         self._running: list[str] = []
         self._exported: dict[str, None] = {}
         self._steps = 0
-        self._is_muted = False
+        self._is_muted = self._is_captured = False
 
     def calls(self) -> list[Call]:
         for statement in self._script.root.named_children:
             with suppress(Ends):
                 self._sequence([statement])
+        return self._calls + self._toolkit.decide(lambda: list(self._left_in_variables()))
+
+    def _left_in_variables(self) -> Iterator[Call]:
         for name in self._exported:
             for value in self.words.variable(name):
-                self._calls += calls_with_variable(name, value)
-        for name in [
-            name for name in self.words.variables if name.isidentifier() and name not in self._exported
-        ]:
-            if not re.search(
-                rf"\$\{{?{name}\b", self._script.text
-            ):  # It is for a script that sources this one.
-                self._calls += (
+                yield from calls_with_variable(name, value)
+        for name in self.words.variables:  # One that is never read is for a script that sources this one.
+            if name.isidentifier() and name not in self._exported and name not in self._script.names_read:
+                yield from (
                     it for value in self.words.variable(name) for it in calls_in(["", *fields(value)])
                 )
-        return self._calls
+
+    def _on_each_release(self, node: Node, expand: Callable[[], T]) -> dict[Release, T]:
+        """A version sets no release apart until a test or a tool's flags differ."""
+        if _ASSIGNS.search(self._script.text, node.start_byte, node.end_byte):
+            value = expand()
+            return self._toolkit.answers(lambda: value)
+
+        def attempt(steps: int = self._steps) -> tuple[T, list[Call]]:
+            before, self._calls, self._steps = self._calls, [], steps
+            try:
+                return expand(), self._calls
+            finally:
+                self._calls = before
+
+        found = self._toolkit.answers(attempt)
+        self._calls += self._toolkit.pick({release: it[1] for release, it in found.items()})
+        return {release: it[0] for release, it in found.items()}
 
     def _output_of(self, node: Node) -> list[str]:
+        return list(self._captured(partial(self._in_subshell, self._sequence, node.named_children)).output)
+
+    def _in_subshell(self, run: Callable[..., Outcome], *given: object) -> Outcome:
         before = self.words.variables
         self.words.variables = dict(before)
         try:
-            return list(self._sequence(node.named_children).output)
+            return run(*given)
         except Ends:
-            return UNKNOWN
+            return _OPEN
         finally:
             self.words.variables = before
+
+    def _status(self, node: Node, run: Callable[[], Outcome]) -> Outcome:
+        """For a statement that sets no variable. Output that nothing reads may differ between releases."""
+        if self._is_captured:
+            return run()
+        return Outcome(self._toolkit.pick(self._on_each_release(node, lambda: run().succeeds)))
+
+    def _runs_a_program(self, node: Node) -> bool:
+        return node.type == "command" and self._functions.keys().isdisjoint(
+            map(self._script.plain, node.children)
+        )
+
+    def _pipeline(self, parts: Sequence[Node], piped: Sequence[str]) -> Outcome:
+        outcome = Outcome(True, piped)
+        for each in parts:
+            outcome = self._captured(partial(self._run, each, outcome.output))
+        return outcome
+
+    def _captured(self, action: Callable[[], Outcome]) -> Outcome:
+        was_captured, self._is_captured = self._is_captured, True
+        try:
+            return action()
+        finally:
+            self._is_captured = was_captured
 
     def _sequence(self, nodes: Sequence[Node]) -> Outcome:
         outcomes = [Outcome()]
@@ -87,7 +141,7 @@ class ShellRun:
             self.words.variables["?"] = (
                 UNKNOWN if outcome.succeeds is None else [str(int(not outcome.succeeds))]
             )
-        printed = [list(each.output) for each in outcomes if any(each.output)]
+        printed = [list(each.output) for each in outcomes if any(each.output)] if self._is_captured else []
         return Outcome(outcomes[-1].succeeds, concatenated(printed[-4:]))
 
     def _run(self, node: Node, piped: Sequence[str] = UNKNOWN) -> Outcome:
@@ -105,22 +159,23 @@ class ShellRun:
                     self._exported |= dict.fromkeys(self._script.plain(it).partition("=")[0] for it in inner)
             case "unset_command":
                 self.words.variables |= {self._script.plain(each): [""] for each in inner}
+            case "command" if self._script.plain(inner[0]) in ("test", "echo", "printf"):
+                return self._status(node, partial(self._command, node, piped))
             case "command":
                 return self._command(node, piped)
             case "redirected_statement":
                 return self._redirected(node, piped)
+            case "pipeline" if all(map(self._runs_a_program, inner)):
+                return self._status(node, partial(self._in_subshell, self._pipeline, inner, piped))
             case "pipeline":
-                outcome = Outcome(True, piped)
-                for each in inner:
-                    outcome = self._run(each, outcome.output)
-                return outcome
+                return self._pipeline(inner, piped)
             case "negated_command":
                 succeeds = self._run(inner[0]).succeeds
                 return Outcome(None if succeeds is None else not succeeds)
             case "list":
                 return self._list(node)
             case "test_command" | "compound_statement" if node.children[0].type != "{":
-                return Outcome(self._test(node))
+                return self._status(node, lambda: Outcome(self._test(node)))
             case "if_statement" | "elif_clause":
                 return self._if(node.children)
             case "case_statement":
@@ -138,6 +193,9 @@ class ShellRun:
 
     def _assign(self, node: Node) -> None:
         name = self._script.plain(node.children[0])
+        self.words.store(name, self._on_each_release(node, partial(self._assigned, name, node)))
+
+    def _assigned(self, name: str, node: Node) -> list[str]:
         source = node.child_by_field_name("value")
         value = self.words.value(source)
         if node.children[1].type == "+=":
@@ -145,10 +203,10 @@ class ShellRun:
             value = concatenated([self.words.variable(name), value], BETWEEN_ITEMS * is_array)
         elif len(value) == 1 and label_of(value[0]) is not None and not is_nvcc(value[0]):
             value = [unknown(name)]
-        self.words.variables[name] = value
         self._script.note_compiler(f"${name}", value)
         if any("$" in each for each in value):
             self._script.for_make.add(name)
+        return value
 
     def _any_of(self, *branches: Callable[[], Outcome]) -> Outcome:
         if len(branches) == 1:
@@ -164,10 +222,8 @@ class ShellRun:
                     continue
             ends.append(self.words.variables)
         self.words.variables = dict(before)
-        for name in dict.fromkeys(
-            name for end in ends for name, it in end.items() if it is not before.get(name)
-        ):
-            self.words.variables[name] = merged(it for end in ends for it in end.get(name) or [unknown(name)])
+        for name in changed_names(before, ends):
+            self.words.merge(name, ends)
         if not outcomes:
             raise exits[0]
         verdicts = {each.succeeds for each in outcomes}
@@ -296,8 +352,8 @@ class ShellRun:
             case [name, *rest] if name in self._functions:
                 return self._function(name, rest)
         if (line := without_launcher(line)) and is_nvcc(line[0]):
-            if (output := self._toolkit.output(line[1:])) is not None:
-                return Outcome(True, [output])
+            if None not in (told := self._toolkit.answers(partial(self._toolkit.output, line[1:]))).values():
+                return Outcome(True, [self._toolkit.pick(told) or ""]) if self._is_captured else Outcome()
             if self._only_tries or self._is_muted or is_trial(line):
                 return Outcome(self._toolkit.accepts(line[1:]), UNKNOWN)
         elif line and None not in (outputs := [filtered(line, each) for each in piped]):

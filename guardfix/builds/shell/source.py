@@ -8,10 +8,10 @@ from functools import cached_property
 from typing import NamedTuple
 
 import tree_sitter_bash
-from tree_sitter import Language, Node, Parser
+from tree_sitter import Language, Node, Parser, Range
 
 from guardfix.builds.scripts.calls import without_launcher
-from guardfix.builds.scripts.values import Traced, is_nvcc, written_at
+from guardfix.builds.scripts.values import Traced, is_nvcc, may_name_nvcc, written_at
 from guardfix.cpp.text import Unreadable
 
 _FLAG = re.compile(r"gencode|(?:sm|compute)_\d|CUDA_ARCH")
@@ -40,14 +40,14 @@ class ShellScript:
         masked = _BACKQUOTED.sub(lambda match: "${" + "_" * (len(match[0]) - 3) + "}", text)
         masked = masked.replace("==", "!=")  # After `test`, it would read on from == as a pattern.
         self.root = Parser(self._language).parse(masked.encode("latin-1")).root_node
+        self._data = text.encode("latin-1")
+        self._backquoted: dict[int, Node] = {}
         self.compilers: dict[str, dict[str, None]] = defaultdict(dict)  # The words that gave each nvcc.
-        self.for_make: set[str] = (
-            set()
-        )  # Variables whose value is expanded later, such as '$(CUDA)/bin/nvcc'.
+        self.for_make: set[str] = set()  # Variables that are expanded later, as '$(CUDA)/bin/nvcc' is.
 
     def note_compiler(self, word: str, values: Sequence[str]) -> None:
         """Only a plain variable is split into a launcher, nvcc and its flags."""
-        for value in values:
+        for value in filter(may_name_nvcc, values):
             line = without_launcher(value.split(maxsplit=2)) if word.startswith("$") else [value]
             if line and is_nvcc(line[0]):
                 self.compilers[str(line[0])][word] = None
@@ -65,8 +65,11 @@ class ShellScript:
         """The commands behind a masked expansion."""
         if not (match := _BACKQUOTED.fullmatch(self.plain(node).lstrip())):
             return None
-        text = " " * (node.end_byte - len(match[0]) + 1) + match[0][1:-1]
-        return Parser(self._language).parse(text.encode("latin-1")).root_node
+        start, end = node.end_byte - len(match[0]) + 1, node.end_byte - 1
+        if start not in self._backquoted:
+            parser = Parser(self._language, included_ranges=[Range((0, start), (0, end), start, end)])
+            self._backquoted[start] = parser.parse(self._data).root_node
+        return self._backquoted[start]
 
     def source(self, node: Node) -> Traced:
         return written_at(self.text[node.start_byte : node.end_byte], node.start_byte)
@@ -101,6 +104,10 @@ class ShellScript:
     @cached_property
     def nodes(self) -> list[Node]:
         return list(descendants(self.root))
+
+    @cached_property
+    def names_read(self) -> set[str]:
+        return set(re.findall(r"\$\{?(\w+)", self.text))
 
     @cached_property
     def assignments(self) -> dict[str, list[Node]]:

@@ -3,11 +3,12 @@
 import re
 from collections.abc import Callable, Iterable, Sequence
 from fnmatch import fnmatchcase
-from itertools import islice, product
+from itertools import chain, islice, product
 
 from tree_sitter import Node
 
 from guardfix.builds.nvcc_options import options_in
+from guardfix.builds.scripts.toolkit import AskedToolkit
 from guardfix.builds.scripts.values import (
     fields,
     is_unknown,
@@ -20,6 +21,9 @@ from guardfix.builds.scripts.values import (
     written_at,
 )
 from guardfix.builds.shell.source import ShellScript
+from guardfix.model import Release
+
+Value = list[str] | dict[Release, list[str]]  # Such as nvcc's version, it may differ between releases.
 
 MOST_CHOICES = 12
 BETWEEN_ITEMS = "\x1f"  # Of an array. Python counts it as white space.
@@ -30,7 +34,7 @@ _SPLIT = frozenset(("simple_expansion", "expansion", "command_substitution"))
 
 
 def merged(values: Iterable[str]) -> list[str]:
-    choices = list({(each, origins_of(each)): each for each in values}.values())
+    choices = list({(each, getattr(each, "origins", None)): each for each in values}.values())
     if len(choices) <= MOST_CHOICES:
         return choices or [""]
     by_flags = {(*_MATTERS.findall(it), *(flag.text for flag in options_in(it))): it for it in choices}
@@ -45,12 +49,27 @@ def concatenated(parts: Sequence[list[str]], between: str = "") -> list[str]:
 
 
 class Expander:
-    def __init__(self, script: ShellScript, output_of: Callable[[Node], list[str]]) -> None:
-        self._script, self._output_of = script, output_of
-        self.variables: dict[str, list[str]] = {}
+    def __init__(
+        self, script: ShellScript, toolkit: AskedToolkit, output_of: Callable[[Node], list[str]]
+    ) -> None:
+        self._script, self._toolkit, self._output_of = script, toolkit, output_of
+        self.variables: dict[str, Value] = {}
 
     def variable(self, name: str) -> list[str]:
-        return self.variables.get(name) or [unknown(name)]
+        return self._settled(self.variables.get(name) or [unknown(name)])
+
+    def merge(self, name: str, ends: Sequence[dict[str, Value]]) -> None:
+        """The variable has any of the values that some branches leave it with."""
+        values = [end.get(name) or [unknown(name)] for end in ends]
+        self.store(name, self._toolkit.answers(lambda: merged(chain(*map(self._settled, values)))))
+
+    def store(self, name: str, values: dict[Release, list[str]]) -> None:
+        self.variables[name] = values if len(values) > 1 else values.popitem()[1]
+
+    def _settled(self, value: Value) -> list[str]:
+        if isinstance(value, list):
+            return value
+        return self._toolkit.pick(value, lambda choices: [(each, origins_of(each)) for each in choices])
 
     def lines(self, nodes: Sequence[Node]) -> list[list[str]]:
         """The arguments that these words may give."""
