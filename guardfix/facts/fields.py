@@ -19,7 +19,8 @@ from guardfix.facts.meanings import access_of
 from guardfix.facts.services import Facts
 from guardfix.facts.signatures import builds_by_signature
 from guardfix.facts.symbols import argument_of
-from guardfix.facts.types import Type, Types
+from guardfix.facts.type_values import Type
+from guardfix.facts.types import Types
 from guardfix.facts.unit_text import Probe
 from guardfix.files.include_graph import Gathered
 from guardfix.files.listing import UNIT_SUFFIXES

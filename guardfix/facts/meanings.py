@@ -40,7 +40,8 @@ class Meanings:
         source, name = at.source, written.removeprefix("::")
         entry = self._namespaces.meaning(source, at.start, written) or lookup(name)
         qualifier, _, word = name.rpartition("::")
-        if (qualifier and (entry or is_in_class(written, at))) or not self.is_declared(source, word):
+        is_settled = qualifier and (entry or is_in_class(written, at))
+        if is_settled or not self._own.visible(source, word, in_classes=False):
             return [entry]
         here = around.inner_scope if (around := declaration_at(at.syntax, at.start)) else ()
         key = (source, source.branch_at(at.start), here, name, bool(entry))
@@ -53,7 +54,7 @@ class Meanings:
     ) -> list[Node]:
         """The same for all of a scope that stands in one #if branch."""
         *qualifiers, word = name.split("::")
-        visible = [own for own in self._own.visible(source, word) if not own.is_member]
+        visible = [own for own in self._own.visible(source, word, in_classes=False) if not own.is_member]
         if entry or len(visible) > 1:
             reach = self._program.reach_at(source, offset)
             lacking = {own: self._own.unprovided(source, offset, (own,)) for own in visible}

@@ -16,10 +16,11 @@ from guardfix.cpp.text import Source
 from guardfix.cpp.tokens import TYPE_OF_WORDS
 from guardfix.cpp.words import offsets_of
 from guardfix.facts.expansions import is_code, macro_at
+from guardfix.facts.instances import instantiates
 from guardfix.facts.meanings import is_type_parameter
 from guardfix.facts.services import Facts
 from guardfix.facts.signatures import overloads_with, record_of
-from guardfix.facts.types import Type, instantiates
+from guardfix.facts.type_values import Type
 from guardfix.model.reach import EVERY, Reach, both, either, ever, without
 
 _OPERATIONS = (Form.BINARY, Form.ASSIGN, Form.UNARY, Form.POSTFIX)
@@ -220,7 +221,7 @@ class _Flow:
             for declared in template.parts("template") if isinstance(template, Node) else ():
                 for parameter in filter(is_type_parameter, getattr(declared, "declarators", ())):
                     is_new = without(self._reached[giving], self._reached.get(parameter, 0))
-                    if is_new and self._is_among(types.given(parameter, name)):
+                    if is_new and self._is_among(types.instances.given(parameter, name)):
                         yield parameter
 
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from guardfix.catalog.names import lookup
 from guardfix.cpp.nodes import Declaration, Declarator, Form
-from guardfix.cpp.reader import declaration_at, node_at
+from guardfix.cpp.reader import declaration_at, node_at, tree_of
 from guardfix.cpp.scopes import local_named
 from guardfix.cpp.syntax import BLANK, Span, Syntax, flat_syntax
 from guardfix.cpp.text import WORD_CHARACTERS, Source
@@ -19,7 +19,7 @@ from guardfix.preprocess.visits import Visit
 
 _LONGEST_LEAD = 200
 _QUALIFYING = "".join((*sorted(WORD_CHARACTERS), ":"))
-_BEFORE_USES = (*"(=+-/|!?[.<", "return")
+_BEFORE_USES = (*"(=+-/|!?[.<", "return", " typename", "<typename")
 _AFTER_USES = (*".*&<>+-/|?!", "::", "==")  # With `<` it may be a specialisation, which declares no name.
 
 
@@ -33,17 +33,17 @@ class Own(NamedTuple):
 class OwnNames:
     def __init__(self, program: Program, scanner: Scanner) -> None:
         self._program, self._scanner = program, scanner
-        self._in_file: dict[tuple[Source, str], list[Own]] = {}
-        self._visible: dict[tuple[str, str], list[Own]] = {}
+        self._in_file: dict[tuple[Source, str, bool], list[Own]] = {}
+        self._visible: dict[tuple[str, str, bool], list[Own]] = {}
         self._unprovided: dict[tuple[object, ...], Reach] = {}
 
-    def visible(self, source: Source, word: str) -> list[Own]:
+    def visible(self, source: Source, word: str, in_classes: bool = True) -> list[Own]:
         """The declarations of a word, outside functions, in all files that share a unit with this one."""
         if word in KEYWORDS and not lookup(word):  # `__grid_constant__` is a macro.
             return []
-        if (key := (source.path, word)) not in self._visible:
+        if (key := (source.path, word, in_classes)) not in self._visible:
             naming = self.maybe_naming(self._program.companions(source.path), word)
-            self._visible[key] = [own for other in naming for own in self.in_file(other, word)]
+            self._visible[key] = [own for other in naming for own in self.in_file(other, word, in_classes)]
         return self._visible[key]
 
     def maybe_naming(self, sources: list[Source], word: str) -> list[Source]:
@@ -55,18 +55,21 @@ class OwnNames:
         found = (declaration_at(self._program.syntax(own.source, own.offset), own.offset) for own in places)
         return list(filter(None, found))
 
-    def in_file(self, source: Source, word: str) -> list[Own]:
-        if (key := (source, word)) not in self._in_file:
-            flat, names = flat_syntax(source), [Span(at, at + len(word)) for at in offsets_of(source, word)]
-            if all(flat.follows(name.end, "(") for name in names):  # So the file has no class of that name.
-                names = [
-                    name
-                    for name in names
-                    if source.directive_at(name.start) or not _starts_statement(flat, name)
-                ]
-            found = (self.declared_at(source, name) for name in names)
-            self._in_file[key] = [own for own in found if own]
+    def in_file(self, source: Source, word: str, in_classes: bool = True) -> list[Own]:
+        if (key := (source, word, in_classes)) not in self._in_file:
+            likely = (
+                it for it in _likely(source, word) if in_classes or not self._is_enclosed(source, it.start)
+            )
+            self._in_file[key] = [own for name in likely if (own := self._declared(source, name))]
         return self._in_file[key]
+
+    def _is_enclosed(self, source: Source, offset: int) -> bool:
+        """In the body of a class or a function, which is not read to tell."""
+        node = None if source.directive_at(offset) else tree_of(self._program.syntax(source, offset))
+        while node and node.form in (Form.FILE, Form.NAMESPACE):
+            node = node.child_at(offset)
+        braces = node.braces if isinstance(node, Declaration) and node.form is not Form.ENUM else None
+        return bool(braces and braces.holds(offset))
 
     def is_local(self, source: Source, name: Span) -> bool:
         """Whether the name is a local variable here, or a parameter of the function, template or macro."""
@@ -111,14 +114,11 @@ class OwnNames:
 
     def declared_at(self, source: Source, name: Span) -> Own | None:
         """The declaration, if this is the place that declares the name."""
-        if directive := source.directive_at(name.start):
-            macro = source.defines.get(directive)
-            is_head = macro and not source.code[directive.rest_start : name.start].strip()
-            # `#define X X` only lets #ifdef see the toolkit's name.
-            is_own = macro and is_head and macro.body.strip() != macro.name
-            return Own(source, name.start, None) if is_own else None
-        if not _may_declare(source, name):
-            return None
+        return self._declared(source, name) if _may_declare(source, name) else None
+
+    def _declared(self, source: Source, name: Span) -> Own | None:
+        if source.directive_at(name.start):
+            return Own(source, name.start, None)
         found = declaration_at(self._program.syntax(source, name.start), name.start)
         node = found.innermost(name.start) if found and found.form is Form.NAMESPACE else None
         if found and node and node.parent and node.parent.is_a(Form.USING, "") and node.at == name.start:
@@ -160,19 +160,40 @@ def _way(top: Visit, visit: Visit, offset: int) -> list[int]:
     return [directive.start, *_way(child, visit, offset)]
 
 
+def _likely(source: Source, word: str) -> list[Span]:
+    """The places that may declare a word. They are kept with the file, so a patched tree has them too."""
+    if word not in (known := source.derived(_none_yet)):
+        flat, names = flat_syntax(source), [Span(at, at + len(word)) for at in offsets_of(source, word)]
+        if all(flat.follows(name.end, "(") for name in names):  # So the file has no class of that name.
+            names = [it for it in names if not _starts_statement(flat, it) or source.directive_at(it.start)]
+        known[word] = [name for name in names if _may_declare(source, name)]
+    return known[word]
+
+
+def _none_yet(_: Source) -> dict[str, list[Span]]:
+    return {}
+
+
 def _may_declare(source: Source, name: Span) -> bool:
     """Most occurrences are seen to be none by their neighbours, which spares reading the file's structure."""
+    if directive := source.directive_at(name.start):
+        macro = source.defines.get(directive)
+        is_head = macro and not source.code[directive.rest_start : name.start].strip()
+        return bool(macro and is_head and macro.body.strip() != macro.name)  # `#define X X` is for #ifdef.
     flat = flat_syntax(source)
+    if flat.follows(name.end, _AFTER_USES):
+        return False
     lead = flat.code[max(name.start - _LONGEST_LEAD, 0) : name.start]
+    if lead.rstrip(_QUALIFYING).rstrip().endswith(_BEFORE_USES):
+        return False
     opened = lead.rstrip(f"{_QUALIFYING}{BLANK},")  # As in `f(a, name` and `S<int, name`.
     is_listed = opened.endswith("(") or (opened.endswith("<") and opened[-2:-1] in WORD_CHARACTERS)
-    is_listed = is_listed and not source.directive_at(name.start - len(lead) + len(opened) - 1)
-    if is_listed or lead.rstrip(_QUALIFYING).rstrip().endswith(_BEFORE_USES):
+    if is_listed and not source.directive_at(name.start - len(lead) + len(opened) - 1):
         return False
     after = flat.text(flat.word_after(name.end))  # After a declared name, a word is an attribute.
     is_type = after[:1].isalpha() and not after.isupper() and after not in ("final", "asm", "alignas")
     is_last = flat.follows(name.end, ")") and not flat.follows(flat.after(name.end) + 1, ("(", "["))
-    return not (is_type or is_last or flat.follows(name.end, _AFTER_USES))
+    return not (is_type or is_last)
 
 
 def _starts_statement(flat: Syntax, name: Span) -> bool:

@@ -2,16 +2,15 @@
 
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from functools import cache
 from itertools import chain
-from typing import NamedTuple
 
-from guardfix.catalog.entries import Entry, Kind
+from guardfix.catalog.entries import Entry
 from guardfix.catalog.names import lookup
 from guardfix.cpp.nodes import Declaration, Declarator, Form, Node
-from guardfix.cpp.scopes import names_in, scope_of
-from guardfix.cpp.tokens import TYPE_WORDS, is_identifier, tokens_in
+from guardfix.cpp.scopes import names_in
+from guardfix.cpp.tokens import TYPE_WORDS, tokens_in
 from guardfix.facts.expansions import macro_at, parameter_for
+from guardfix.facts.instances import Instances
 from guardfix.facts.meanings import (
     Meaning,
     Meanings,
@@ -20,10 +19,9 @@ from guardfix.facts.meanings import (
     is_in_class,
     is_type_parameter,
 )
-from guardfix.facts.signatures import record_of
 from guardfix.facts.symbols import argument_of, call_by
+from guardfix.facts.type_values import UNKNOWN, Type, catalogued, distinct
 
-_MOST_MENTIONS = 300  # Of a template whose arguments are looked at.
 _DEEPEST = 32  # Nodes that lead to other nodes.
 INTEGERS = frozenset(("size_t", *(f"{sign}int{bits}_t" for sign in ("", "u") for bits in (8, 16, 32, 64))))
 # The standard's and Thrust's containers and pointers, with the template argument that they hold.
@@ -35,27 +33,6 @@ _GIVING_POINTER = ("begin", "cbegin", "data", "end", "find", "get")
 OUTSIDE_ACCESSORS = {"getCurrentDeviceProperties": "cudaDeviceProp", "getDeviceProperties": "cudaDeviceProp"}
 
 
-class Type(NamedTuple):
-    name: str = ""  # For the toolkit's, as in the catalog. Empty if it is unknown.
-    levels: int = 0  # Of pointers and arrays.
-    is_const: bool = False  # What is left without those.
-    declared: Node | None = None  # The project's class; a template's parameter; a function or its pointer.
-    written: Node | None = None  # The name with its template arguments, or one that is not in the tree.
-
-    @property
-    def parameter(self) -> Declarator | None:
-        """The template's parameter that it is."""
-        declared = self.declared
-        return declared if isinstance(declared, Declarator) and is_type_parameter(declared) else None
-
-    def under(self, levels: int, is_const: bool = False) -> "Type":
-        is_const = self.is_const or (is_const and not self.levels)
-        return self._replace(levels=self.levels + levels, is_const=is_const)
-
-
-UNKNOWN = Type()
-
-
 class Types:
     """Each answer is a list, since templates, macros and #if give one piece of code several types."""
 
@@ -64,29 +41,29 @@ class Types:
         self._known: dict[tuple[Node, int, tuple[Node, ...], bool], list[Type]] = {}
         self._meant: dict[tuple[Node, int, tuple[Node, ...], bool], list[Meaning]] = {}
         self._invoking: tuple[Node, ...] = ()  # The names of the macros whose bodies are being looked into.
-        self._depth, self._stays_generic = 0, False
-        self._arguments_for = cache(self._all_arguments_for)
+        self._depth, self.stays_generic = 0, False
+        self.instances = Instances(self)
 
     def of(self, node: Node) -> list[Type]:
         """Of an expression, a TYPE or a declarator. A template's parameter is each type that it is given."""
-        return self._instantiated(self.as_declared(node))
+        return self.instances.instantiated(self.as_declared(node))
 
     def as_declared(self, node: Node) -> list[Type]:
         """As `of`, but a template's parameter stays itself."""
         if self._depth > _DEEPEST:
             return [UNKNOWN]
         # The depth is in the key so that an answer which it cut short serves no other question.
-        if (key := (node, self._depth, self._invoking, self._stays_generic)) not in self._known:
+        if (key := (node, self._depth, self._invoking, self.stays_generic)) not in self._known:
             self._depth += 1
             try:
-                self._known[key] = _distinct(self._work_out(node.bare))
+                self._known[key] = distinct(self._work_out(node.bare))
             finally:
                 self._depth -= 1
         return self._known[key]
 
     def meanings(self, name: Node) -> list[Meaning]:
         """What a name, a member or a designator stands for."""
-        if (key := (name, self._depth, self._invoking, self._stays_generic)) not in self._meant:
+        if (key := (name, self._depth, self._invoking, self.stays_generic)) not in self._meant:
             owners = self.owners(name)
             members = [each for owner in owners for each in self.members(owner, name.word)]
             self._meant[key] = members if owners else self._look_up(name.op, name)
@@ -104,7 +81,7 @@ class Types:
             return self.wanted(access.around(Form.LIST, Form.CALL) or access)
         found = self.of(holder or access.children[0])
         return (
-            _distinct(it for each in found for it in self._element(each, "operator->"))
+            distinct(it for each in found for it in self._element(each, "operator->"))
             if access.op == "->"
             else found
         )
@@ -152,17 +129,17 @@ class Types:
             templates = (
                 getattr(it, "declaration", it) for it in self.meanings(holder) if isinstance(it, Node)
             )
-            return self._of_all(
+            return self.of_all(
                 it for each in templates for it in each.parts("template")[value.position :][:1]
             )
         if holder.form in (Form.DECLARATOR, Form.ASSIGN, Form.CAST):
             return self.of(holder if holder.form is Form.DECLARATOR else holder.children[0])
         if holder.form is Form.LIST or holder.is_a(Form.CALL, "{"):
             position = value.position - (holder.form is Form.CALL)
-            return _distinct(each for it in self.wanted(holder) for each in self._entry(it, position))
+            return distinct(each for it in self.wanted(holder) for each in self._entry(it, position))
         if holder.form is Form.CALL and value.position:
             taking = (it.parts("parameter")[value.position - 1 :][:1] for it in self.functions(holder))
-            return self._instantiated(self._of_all(each for some in taking for each in some))
+            return self.instances.instantiated(self.of_all(each for some in taking for each in some))
         function = holder.around(Form.FUNCTION, Form.LAMBDA) if holder.is_a(Form.JUMP, "return") else None
         return self.of(function.part("type") or function) if function else [UNKNOWN]
 
@@ -173,22 +150,6 @@ class Types:
             each.declared for each in found if isinstance(each.declared, Declarator) and not each.parameter
         ]
 
-    def given(self, parameter: Declarator, name: Node) -> list[Type]:
-        """What one mention of a template gives its parameter, in angle brackets or by a call's arguments."""
-        template, position = scope_of(parameter), parameter.declaration.position
-        if position < len(arguments := name.parts("")):
-            return self.as_declared(arguments[position])
-        call, found = call_by(name), list[Type]()
-        arguments = call.arguments if call else name.parts("parameter")  # Those of an explicit instance.
-        taking = template.parameters if isinstance(template, Declaration) else []
-        for taken, argument in zip(taking, arguments, strict=False):
-            if parameter.op in taken.text and (wanted := self.as_declared(taken)[0]).declared is parameter:
-                fitting = (
-                    it for it in self.as_declared(argument) if it.levels >= wanted.levels or not it.name
-                )
-                found += (it.under(-min(wanted.levels, it.levels)) for it in fitting)
-        return [each for each in found if each.name] or self._of_all([parameter.value])
-
     def _work_out(self, node: Node) -> Iterable[Type]:
         parts = node.children
         match node.form:
@@ -198,7 +159,7 @@ class Types:
             case Form.CLASS | Form.ENUM:
                 return [Type(node.op or "unnamed", declared=node)]
             case Form.DECLARATION:
-                return self._of_all([node.part("declarator") or node.part("type")])
+                return self.of_all([node.part("declarator") or node.part("type")])
             case Form.TYPE:
                 return self._spelt(node)
             case Form.NAME:
@@ -213,7 +174,7 @@ class Types:
             case Form.UNARY if node.op == "&":
                 return (each.under(1) for each in self.as_declared(parts[0]))
             case Form.UNARY if node.op == "new":
-                return (each.under(1) for each in self._of_all(parts[0].children[:1]) if "[" not in node.text)
+                return (each.under(1) for each in self.of_all(parts[0].children[:1]) if "[" not in node.text)
             case Form.BINARY if node.op in ("+", "-", "*", "/"):
                 left, right = map(self.as_declared, parts)
                 is_kept = all(it.levels for it in left) or {it.name for it in left} == {
@@ -221,22 +182,22 @@ class Types:
                 }
                 return left if is_kept else ()
             case Form.CHOICE:
-                return self._of_all(parts[1:])
+                return self.of_all(parts[1:])
             case Form.LITERAL if node.op.isdigit():
                 return [Type("int")]
             case Form.LITERAL if node.op == "this":
                 return [each.under(1) for each in self._classes_around(node)[:1]]
             case Form.CAST | Form.ASSIGN | Form.BLOCK | Form.EXPRESSION | Form.MACRO | Form.POSTFIX:
-                return self._of_all(parts[:1])
+                return self.of_all(parts[:1])
             case Form.UNARY | Form.UNEVALUATED if node.op in ("+", "-", "++", "--", "decltype"):
-                return self._of_all(parts[:1])
+                return self.of_all(parts[:1])
         return ()
 
-    def _of_all(self, meanings: Iterable[Meaning]) -> list[Type]:
-        return _distinct(
+    def of_all(self, meanings: Iterable[Meaning]) -> list[Type]:
+        return distinct(
             each
             for it in meanings
-            for each in (self.as_declared(it) if isinstance(it, Node) else _catalogued(it))
+            for each in (self.as_declared(it) if isinstance(it, Node) else catalogued(it))
         )
 
     def _of_name(self, name: Node, meanings: list[Meaning]) -> list[Type]:
@@ -244,7 +205,7 @@ class Types:
         outer = self._invoking
         self._invoking += (name,) * any(isinstance(each, Node) and not each.parent for each in meanings)
         try:
-            return self._of_all(meanings)
+            return self.of_all(meanings)
         finally:
             self._invoking = outer
 
@@ -261,10 +222,10 @@ class Types:
                 return chain.from_iterable(elements)
             jumps = declaration.body.walk(Form.LAMBDA) if declaration.body else ()
             results = (each for jump in jumps if jump.is_a(Form.JUMP, "return") for each in jump.children)
-            return self._of_all([declarator.value] if declarator.value else results)
+            return self.of_all([declarator.value] if declarator.value else results)
         levels += max(len(declarator.parts("size")), 1) if declarator.marks.endswith("[]") else 0
         base = declaration if declaration.form in (Form.CLASS, Form.ENUM) else written
-        return (each.under(levels) for each in self._of_all([base]))
+        return (each.under(levels) for each in self.of_all([base]))
 
     def _spelt(self, written: Node) -> Iterable[Type]:
         """Macros for attributes come before the name that counts."""
@@ -307,7 +268,7 @@ class Types:
         general = [each for each in meanings if not (callee.children and _is_specialisation(each))]
         for meaning in general or meanings:
             if isinstance(meaning, Entry):
-                yield from _catalogued(meaning, self.as_declared(call.arguments[0]) if call.arguments else [])
+                yield from catalogued(meaning, self.as_declared(call.arguments[0]) if call.arguments else [])
             elif meaning is None and callee.word in OUTSIDE_ACCESSORS:
                 yield Type(OUTSIDE_ACCESSORS[callee.word], 1)
             else:
@@ -316,9 +277,11 @@ class Types:
                 )
                 for each in self._of_name(callee, [meaning]):
                     if isinstance(function := each.declared, Declarator) and not each.parameter:
-                        found = self.bound(self._declared(function), function.declaration, callee)
+                        found = self.instances.bound(self._declared(function), function.declaration, callee)
                         yield from (
-                            self.bound(found, owners[0].declared, owners[0].written) if owners else found
+                            self.instances.bound(found, owners[0].declared, owners[0].written)
+                            if owners
+                            else found
                         )
                     else:
                         yield (
@@ -334,65 +297,36 @@ class Types:
             if word in _GIVING_POINTER:
                 return [owner.under(1)] if owner.name.endswith("map") else (each.under(1) for each in held)
             return held if word in _GIVING_ELEMENT else [UNKNOWN]
-        return self.bound(self._of_all(self.members(owner, word)), owner.declared, owner.written)
+        return self.instances.bound(self.of_all(self.members(owner, word)), owner.declared, owner.written)
 
     def _element(self, whole: Type, operator: str) -> Iterable[Type]:
         if whole.levels or not whole.name:
             return [whole.under(-min(whole.levels, 1))]
         functions = (it for it in self.members(whole, operator) if isinstance(it, Declarator))
         results = [each.under(-(operator == "operator->")) for it in functions for each in self._declared(it)]
-        return self._held(whole) or self.bound(results or [UNKNOWN], whole.declared, whole.written)
+        return self._held(whole) or self.instances.bound(results or [UNKNOWN], whole.declared, whole.written)
 
     def _entry(self, whole: Type, position: int) -> Iterable[Type]:
         """Of an array or a struct, in a braced list."""
         if not isinstance(whole.declared, Declaration) or whole.levels:
             return self._element(whole, "operator[]")
         fields = [it for member in whole.declared.members for it in member.declarators if not it.is_function]
-        return self._of_all(fields[position : position + 1])
+        return self.of_all(fields[position : position + 1])
 
     def _held(self, holder: Type) -> list[Type]:
         space, _, word = holder.name.rpartition("::")
         arguments = holder.written.children if holder.written and space and not holder.levels else []
         return self.as_declared(arguments[_HOLDERS[word]]) if _HOLDERS.get(word, 9) < len(arguments) else []
 
-    def bound(self, types: Iterable[Type], template: Node | None, name: Node | None) -> Iterator[Type]:
-        """With a template's parameters as one mention of it gives them."""
-        for each in types:
-            if name and each.parameter and scope_of(each.parameter) is template:
-                yield from (it.under(each.levels, each.is_const) for it in self.given(each.parameter, name))
-            else:
-                yield each
-
-    def _instantiated(self, types: list[Type]) -> list[Type]:
-        found, pending, seen = [], list(types), set(types)
-        for each in pending:
-            if not (parameter := each.parameter) or len(seen) > 1000 or self._stays_generic:
-                found.append(UNKNOWN if parameter else each)
-                continue
-            fresh = [it for it in self._arguments_for(each, parameter) if it not in seen]
-            pending += fresh
-            seen.update(fresh)
-        return _distinct(found)
-
-    def _all_arguments_for(self, dependent: Type, parameter: Declarator) -> list[Type]:
-        """The same whoever asks. An argument that takes another template's mentions to tell is unknown."""
-        template = scope_of(parameter)
-        word = template.name if isinstance(template, Declaration) else ""
-        if len(self.names.places(template.source, word)) > _MOST_MENTIONS:
-            return [UNKNOWN]
-        names = filter(instantiates, self.names.mentions(template.source, word))
-        with self.generic(_DEEPEST // 2):
-            return _distinct([it for name in names for it in self.bound([dependent], template, name)])
-
     @contextmanager
-    def generic(self, depth: int = 0) -> Iterator[None]:
+    def generic(self, is_nested: bool = False) -> Iterator[None]:
         """Within it, `T::type` is unknown: what a template is given is not looked for in the whole tree."""
-        outer = self._depth, self._invoking, self._stays_generic
-        self._depth, self._invoking, self._stays_generic = depth, (), True
+        outer = self._depth, self._invoking, self.stays_generic
+        self._depth, self._invoking, self.stays_generic = is_nested * _DEEPEST // 2, (), True
         try:
             yield
         finally:
-            self._depth, self._invoking, self._stays_generic = outer
+            self._depth, self._invoking, self.stays_generic = outer
 
     def _look_up(self, written: str, at: Node) -> list[Meaning]:
         qualifier, _, word = written.rpartition("::")
@@ -402,7 +336,7 @@ class Types:
             return [*filter(None, nearby), *outside]
         if (found := self.names.outside_functions(written, at)) != [None]:
             return found
-        owners = self._instantiated(self._of_all(self._look_up(qualifier, at)))
+        owners = self.instances.instantiated(self.of_all(self._look_up(qualifier, at)))
         if owners == [UNKNOWN] and not is_in_class(written, at):
             # An alias of a namespace may lead to any declaration of the word, but `sycl::half` is not CUDA's.
             is_own = self.names.is_declared(at.source, qualifier.rpartition("::")[2])
@@ -435,46 +369,9 @@ class Types:
             elif outer.form is Form.FUNCTION and outer.function and node.start > outer.function.at:
                 qualifier = outer.function.op.rpartition("::")[0]
                 found += self._look_up(qualifier, outer) if qualifier else ()
-        return [each for each in self._of_all(found) if each.declared]
-
-
-def instantiates(name: Node) -> bool:
-    """Whether a mention of a template gives it arguments, and is no specialisation."""
-    if isinstance(name, Declarator):
-        return "template" in name.declaration.specifiers
-    return name.role != "name" and bool(name.children or call_by(name))
+        return [each for each in self.of_all(found) if each.declared]
 
 
 def _is_specialisation(meaning: Meaning) -> bool:
     declaration = meaning.declaration if isinstance(meaning, Declarator) else None
     return bool(declaration and declaration.is_template and not declaration.part("template"))
-
-
-def _catalogued(entry: Entry | None, first: Iterable[Type] = ()) -> list[Type]:
-    """A type, or that of a field, a variable or a function's result. `first` tells overloads apart."""
-    if not entry or not entry.present or entry.kind is Kind.NAMESPACE:
-        return [UNKNOWN]
-    newest = entry.present[max(entry.present)]
-    if entry.kind is Kind.TYPE and "::" not in entry.name:
-        return [_from_text(entry.name)]
-    if entry.kind is Kind.TYPE or newest.type in ("struct", "union"):
-        return [Type(entry.name)]
-    if scope := entry.name.rpartition("::")[0]:
-        return _catalogued(lookup(f"{scope.partition('::')[0]}::{newest.type}") if newest.type else None)
-    forms, given = newest.signatures, {each.name for each in first}
-    fitting = [form for form in forms if any(_from_text(it.type).name in given for it in form.parameters[:1])]
-    return [_from_text(form.result) for form in fitting or forms] or [_from_text(newest.type)]
-
-
-def _from_text(text: str) -> Type:
-    """As the catalog spells it."""
-    words = tokens_in(text)
-    name = next(filter(is_identifier, words), " ".join(word for word in words if word in TYPE_WORDS))
-    entry = lookup(name)
-    aliased = entry.present[max(entry.present)].type if entry and entry.present else ""
-    found = _from_text(aliased) if "*" in aliased and "(" not in aliased else Type(record_of(name) or name)
-    return found.under(text.count("*") + text.count("["), "const" in tokens_in(text.partition("*")[0]))
-
-
-def _distinct(types: Iterable[Type]) -> list[Type]:
-    return list(dict.fromkeys(types)) or [UNKNOWN]

@@ -10,7 +10,7 @@ from guardfix.cpp.reader import declaration_at
 from guardfix.cpp.scopes import local_named
 from guardfix.cpp.text import Source, readable
 from guardfix.cpp.tokens import tokens_in
-from guardfix.facts.own import Own
+from guardfix.facts.own import Own, is_forward
 from guardfix.facts.services import Facts
 from guardfix.fallbacks.names import helper_names, once_macro, outline, renamed
 from guardfix.fallbacks.sites import Polyfill, Rendering
@@ -28,7 +28,7 @@ def rivals(facts: Facts, source: Source, polyfill: Polyfill, live: Reach) -> Ite
                 is_live
                 and not facts.program.tree.is_toolkit_copy(own.source.path)  # It gives way to the toolkit's.
                 and not is_under(own, once_macro(polyfill) or word)
-                and _collides(facts, own, polyfill)
+                and _collides(facts, own, word, polyfill)
             ):
                 yield own
 
@@ -39,15 +39,15 @@ def is_under(own: Own, macro: str | None) -> bool:
     return any(macro in tokens_in(opener.rest) for opener in openers)
 
 
-def _collides(facts: Facts, own: Own, polyfill: Polyfill) -> bool:
+def _collides(facts: Facts, own: Own, word: str, polyfill: Polyfill) -> bool:
     """`struct name;` does not, nor an overload for another type, nor a macro with the same body."""
     if directive := own.source.directive_at(own.offset):
         return " ".join(directive.rest.split()) not in polyfill.text
-    declaration = declaration_at(facts.program.syntax(*own[:2]), own.offset)
-    words = tokens_in(declaration.syntax.text(declaration.head)) if declaration else []
     if polyfill.overload:
+        declaration = declaration_at(facts.program.syntax(*own[:2]), own.offset)
+        words = tokens_in(declaration.syntax.text(declaration.head)) if declaration else []
         return any(word.strip("_") == polyfill.overload.strip("_") for word in words)
-    return not (declaration and words[:1] == ["struct"] and words[2:] == [";"])
+    return not is_forward(own, word)
 
 
 def apart(context: UseContext, rendering: Rendering, builds: int) -> Rendering:

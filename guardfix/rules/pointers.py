@@ -38,7 +38,7 @@ def _wanted(types: Types, name: Node) -> list[Constness]:
     for function in filter(None, (each.declared for each in types.wanted(value))):
         template = next((it for it in function.ancestors() if it.part("template")), None)
         taken = [
-            next(types.bound(types.as_declared(each), template, holder))
+            next(types.instances.bound(types.as_declared(each), template, holder))
             for each in function.parts("parameter")
             if isinstance(each, Declaration)
         ]
