@@ -16,18 +16,23 @@ class Library:
     def __init__(self, template_dirs: Iterable[Path] = ()) -> None:
         self._own = [_project_family(path) for folder in template_dirs for path in _template_files(folder)]
         self._found: dict[str, list[tuple[str, Fallback]]] = {}
+        self._rendered: dict[tuple[str, int], Rendering] = {}
+
+    def knows(self, name: str) -> bool:
+        return bool(self._fallbacks(name))
 
     def renderings(self, site: Site) -> tuple[Rendering, ...]:
         """All that fit the use, best first: by safety, then as the files list them."""
         fitting = []
-        for source, fallback in self._fallbacks(site.name):
+        for number, (source, fallback) in enumerate(self._fallbacks(site.name)):
             try:
-                rendering = render(fallback, site)
+                rendering = render(fallback, site, self._rendered.get((site.name, number)))
             except Exception as error:  # A template is a program, and can fail as any program does.
                 problem = " ".join(str(error).split())
                 raise GuardfixError(f"{source}: cannot render {site.name}: {problem}") from error
             if rendering:
                 fitting.append(rendering)
+                self._rendered[site.name, number] = rendering
         return tuple(sorted(fitting, key=lambda rendering: rendering.safety))
 
     def _fallbacks(self, name: str) -> list[tuple[str, Fallback]]:

@@ -70,8 +70,8 @@ def polyfills(fallback: Fallback, name: str) -> tuple[Polyfill, ...]:
 
 
 @_time_limit()
-def render(fallback: Fallback, site: Site) -> Rendering | None:
-    """None where the fallback does not fit the use."""
+def render(fallback: Fallback, site: Site, earlier: Rendering | None = None) -> Rendering | None:
+    """None where the fallback does not fit the use. `earlier` is what it gave another use of the name."""
     if fallback.rule not in (None, site.rule):
         return None
     if fallback.arguments and (site.args is None or len(site.args) not in fallback.arguments):
@@ -83,10 +83,13 @@ def render(fallback: Fallback, site: Site) -> Rendering | None:
 
         if not dialect.holds(fallback.when, variables):
             return None
+    replacement = fallback.replacement and expand(fallback.replacement, variables)
+    if earlier:
+        return earlier._replace(replacement=replacement)
     return Rendering(
         safety=fallback.safety,
         reason=expand(fallback.reason, own),
-        replacement=fallback.replacement and expand(fallback.replacement, variables),
+        replacement=replacement,
         polyfills=polyfills(fallback, site.name),
         since=fallback.since,
         until=fallback.until,
