@@ -7,9 +7,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from guardfix.catalog import buildsets
-from guardfix.catalog.names import fields_of
-from guardfix.cpp.scans import has_device_code, may_use_host_api
-from guardfix.cpp.text import Include, Source, parse_define
+from guardfix.catalog.names import scoped_words
+from guardfix.cpp.scans import has_device_code, may_use_host_api, words_of
+from guardfix.cpp.syntax import flat_syntax
+from guardfix.cpp.text import Include, Source, occurrences, parse_define
 from guardfix.files.listing import CUDA_SUFFIXES, TEMPLATE_SUFFIXES, UNIT_SUFFIXES
 from guardfix.files.tree import Tree
 from guardfix.model.reach import EVERY, Reach, both, option
@@ -57,10 +58,23 @@ class Units:
         if not for_nvcc and not self.commands and needs_nvcc(source):
             # Device code that no .cu file includes is compiled as CUDA by other means.
             return [unit._replace(universe=EVERY, language="cuda") for unit in units]
-        if len(units) > len(for_nvcc) + 1 and not may_use_host_api(source.code) and not _reads_device(source):
+        if len(units) > len(for_nvcc) + 1 and not self._may_need_toolkit(source):
             # Only nvcc can miss anything here. One unit in each other language shows how the rest see it.
             return [*for_nvcc, *(unit for unit in one_per_language(units) if unit.language != "cuda")]
         return units
+
+    def _may_need_toolkit(self, source: Source) -> bool:
+        """Without nvcc. A macro or template can read a field without naming its struct."""
+        if may_use_host_api(source.code):
+            return True
+        # An everyday word, such as `count`, is in most headers, so it has to be read as a member.
+        fields = (word.decode() for word in self._changed_fields & source.derived(words_of))
+        return any(not (word.isalpha() and word.islower()) or _is_member(source, word) for word in fields)
+
+    @cached_property
+    def _changed_fields(self) -> frozenset[bytes]:
+        scopes = scoped_words(self._tree.settings.releases)
+        return frozenset(word for word, scope in scopes.items() if "field" in scope)
 
     def on_its_own(self, path: str) -> Unit:
         """A header as any compiler may read it, after anything."""
@@ -111,6 +125,15 @@ class Units:
         )
 
 
+def _is_member(source: Source, word: str) -> bool:
+    """`x.word` or `x->word`, and no method's call."""
+    flat = flat_syntax(source)
+    return any(
+        flat.precedes(at, (".", "->")) and not flat.follows(at + len(word), "(")
+        for at in occurrences(source.code, word)
+    )
+
+
 def one_per_language(units: list[Unit]) -> list[Unit]:
     return list({unit.language: unit for unit in reversed(units)}.values())
 
@@ -144,9 +167,3 @@ def needs_nvcc(source: Source) -> bool:
     """A plain compiler takes `__host__ __device__` too, so that alone does not make a .cpp CUDA."""
     is_unit = source.path.endswith(UNIT_SUFFIXES)
     return has_device_code(source.code.replace("__host__ __device__", "") if is_unit else source.code)
-
-
-def _reads_device(source: Source) -> bool:
-    """A macro or template can read a device's properties without naming their struct."""
-    words = (field.name.rpartition(".")[2] for field in fields_of("cudaDeviceProp") if field.absent)
-    return any(word in source.code for word in words)

@@ -194,3 +194,23 @@ def test_an_upper_case_suffix_is_an_ordinary_file(tmp_path, path, language):
     project = Project(tmp_path, {path: RUNTIME + USE})
     assert project.symbols == ["cudaStreamGetId"]
     assert Program(Tree(Settings(project.before, (), project.releases))).language(path) == language
+
+
+@pytest.mark.parametrize(
+    ("struct", "field"), [("cudaDeviceProp", "clusterLaunch"), ("cudaFuncAttributes", "requiredClusterWidth")]
+)
+def test_a_field_that_a_header_reads_is_found_through_any_of_its_units(tmp_path, struct, field):
+    user = f'{RUNTIME}#include "get.h"\nint f({struct} &it) {{ return GET(it); }}\n'
+    files = {"get.h": f"#define GET(it) (it).{field}\n", "a.cpp": '#include "get.h"\n', "b.cpp": user}
+    assert Project(tmp_path, files, low="11.7").symbols == [f"{struct}.{field}"]
+
+
+@pytest.mark.parametrize(("code", "count"), [("p->priority", 2), ("p.priority()", 1), ("priority", 1)])
+def test_an_everyday_word_keeps_all_units_only_as_a_field(tmp_path, code, count):
+    files = {
+        "get.h": f"#define GET(p) {code}\n",
+        "a.cpp": '#include "get.h"\n',
+        "b.cpp": '#include "get.h"\n',
+    }
+    project = Project(tmp_path, files, low="10.2")
+    assert len(Program(Tree(Settings(project.before, (), project.releases))).units("get.h")) == count
