@@ -1,5 +1,7 @@
 """What one fix does is a fact for the others."""
 
+import pytest
+
 from tests.support import Project
 
 TYPE_TEST = """
@@ -89,3 +91,16 @@ def test_the_shared_header_needs_no_library_that_only_some_of_its_users_have(tmp
     assert project.plan.complete
     assert "Npp" not in project.text("cuda_compat.h")
     assert "NppStreamContext" in project.text("a.cpp")
+
+
+@pytest.mark.parametrize(
+    ("header", "code", "low", "high"),
+    [
+        ("npp.h", "int f(float *p) { return nppsAddC_32f_I(1.f, p, 4); }", "12.9", "13.0"),
+        ("cusparse.h", "int f(csrsv2Info_t *info) { return cusparseCreateCsrsv2Info(info); }", "11.8", "12.0"),
+    ],
+)
+def test_the_shared_header_brings_the_library_that_all_its_users_have(tmp_path, header, code, low, high):
+    text = f"#include <{header}>\n{code}\n"
+    project = Project(tmp_path, {"a.cpp": text, "b.cpp": text}, low, high)
+    assert f"#include <{header.removesuffix('.h')}" in project.text("cuda_compat.h")

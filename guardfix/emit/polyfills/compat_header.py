@@ -8,6 +8,7 @@ from guardfix.cpp.style import Style, insertion, style_of
 from guardfix.cpp.text import Source
 from guardfix.emit.layout import order
 from guardfix.emit.polyfills.blocks import Block, block_edits
+from guardfix.emit.polyfills.libraries import headers_needed
 from guardfix.fallbacks.names import outline
 from guardfix.fallbacks.sites import Polyfill
 from guardfix.fallbacks.snippets import snippet
@@ -50,7 +51,9 @@ def header_edits(
     blocks = []
     for polyfill, supplies in needs.items():
         condition = _condition(program, guards, supplies, existing)
-        blocks.append(Block(polyfill, end, condition, polyfill.includes, polyfill.text))
+        needed = headers_needed(polyfill, any_of(supply.needed_in for supply in supplies))
+        includes = [header for header in needed if header != condition.include]
+        blocks.append(Block(polyfill, end, condition, includes, polyfill.text))
     heading = [insertion(path, end, order.HEADING, lead)] if lead else []
     edits = block_edits(path, style, blocks, always_apart=True)
     return {polyfill: heading + its for polyfill, its in edits.items()}

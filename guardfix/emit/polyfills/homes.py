@@ -10,6 +10,7 @@ from functools import cached_property
 
 from guardfix.cpp.text import Source
 from guardfix.emit.polyfills.compat_header import header_path, kept_header
+from guardfix.emit.polyfills.libraries import is_foreign
 from guardfix.emit.polyfills.order import builds_on, in_order
 from guardfix.emit.polyfills.visibility import is_provided, macros_in_the_way, sees
 from guardfix.facts.expansions import Place
@@ -23,8 +24,6 @@ from guardfix.remedies.clashes import is_under, rivals
 from guardfix.remedies.remedy import Supply
 
 ByFile = dict[Source, list[Supply]]
-# Their polyfills need the library's headers, which another includer of the shared header may not have.
-_NEVER_SHARED = ("npp",)
 
 
 class Homes:
@@ -117,15 +116,16 @@ class Homes:
         is_unmarked = any(not is_under(own, once_macro(polyfill)) for own in self._kept(polyfill))
         everyone = self._program.tree.settings.compat_header or is_unmarked
         holders = self._holders[polyfill].items()
-        able = (each for each in holders if each[1][0].use.entry.library not in _NEVER_SHARED)
-        return {source: its for source, its in able if everyone or _is_unit(source)}
+        return {source: its for source, its in holders if everyone or _is_unit(source)}
 
     def _suits(self, polyfill: Polyfill, includers: Iterable[Source]) -> bool:
         """Whether it compiles in each file that includes the header, also one that does so for another."""
-        live = ever(union(each.use.failing for its in self._needs[polyfill].values() for each in its))
+        uses = [each.use for its in self._needs[polyfill].values() for each in its]
+        live = ever(union(use.failing for use in uses))
         return not any(builds_on(polyfill, other) for other in self._provided) and not any(
             any(rivals(self._facts, source, polyfill, live))
             or macros_in_the_way(self._program, polyfill, Place(source, len(source.text)))
+            or is_foreign(self._program, polyfill, uses[0].entry.library, source)
             for source in includers
         )
 
