@@ -18,6 +18,10 @@ CONVERTING = frozenset(
     to_string""".split()
 )
 CHANGING = frozenset(("swap", "exchange", "tie", "ref", "forward_as_tuple"))  # They take references.
+# They call a function, and drop its result.
+DISCARDING = frozenset(
+    name for word in "call_once for_each for_each_n jthread thread".split() for name in (word, f"std::{word}")
+)
 LOCKING = frozenset(
     """lock try_lock lock_shared pthread_mutex_lock pthread_spin_lock pthread_rwlock_rdlock
     pthread_rwlock_wrlock mtx_lock sem_wait omp_set_lock EnterCriticalSection cuCtxPushCurrent""".split()
@@ -25,7 +29,8 @@ LOCKING = frozenset(
 RELEASING = frozenset(
     """free fclose close dlclose munmap unlock unlock_shared pthread_mutex_unlock pthread_spin_unlock
     pthread_rwlock_unlock mtx_unlock sem_post omp_unset_lock LeaveCriticalSection join pthread_join
-    notify_one notify_all pthread_cond_signal pthread_cond_broadcast""".split()
+    notify_one notify_all pthread_cond_signal pthread_cond_broadcast pthread_barrier_wait
+    arrive_and_wait arrive_and_drop count_down set_value MPI_Barrier""".split()
 )
 # The verbs with which NVIDIA's libraries name what undoes an earlier call.
 _UNDOING = frozenset("close destroy end free pop release unload unmap unregister".split())

@@ -7,9 +7,10 @@ from itertools import zip_longest
 from guardfix.catalog.entries import Entry
 from guardfix.cpp.nodes import Declaration, Declarator, Form, Node
 from guardfix.cpp.scopes import names_of
+from guardfix.facts import conventions
 from guardfix.facts.answers import YES, Answer, Truth, every, no, unknown
 from guardfix.facts.flow.constants import constant
-from guardfix.facts.flow.paths import Body, Outputs, Search, Summaries
+from guardfix.facts.flow.paths import DEEPEST_CALLS, Body, Outputs, Search, Summaries
 from guardfix.facts.flow.state import (
     READS_UNSET,
     UNREAD,
@@ -125,7 +126,8 @@ class Handling:
 
     def _at_exit(self, owner: Node, site: Node, way: Exit, builds: Reach, depth: int) -> Answer:
         state, value = way.state, way.value
-        if way.at.is_a(Form.UNARY, "throw") and isinstance(owner, Declaration) and _may_not_throw(owner):
+        may_not_throw = isinstance(owner, Declaration) and _may_not_throw(owner)
+        if way.how == "throw" and may_not_throw and self._throws(way.at, DEEPEST_CALLS):
             return no("the exception for its failure would end the program", site)
         if way.how != "return":
             return YES
@@ -147,6 +149,12 @@ class Handling:
         if any(self._is_read_elsewhere(path[:1], site) for path in shared):
             return no(READS_UNSET, site)
         return self._callers_cope(owner, UNRELATED, so_far, unset, builds, depth) if any(unset) else YES
+
+    def _throws(self, node: Node, depth: int) -> bool:
+        """Whether the tree shows it to throw. A check from outside the tree may as well exit."""
+        functions = self._symbols.functions(node) if depth and node.form is Form.CALL else []
+        inside = (each for function in functions for each in function.walk())
+        return node.is_a(Form.UNARY, "throw") or any(self._throws(each, depth - 1) for each in inside)
 
     def _is_read_elsewhere(self, path: Path, site: Node) -> bool:
         """What goes through a pointer or a reference is the caller's to read."""
@@ -183,40 +191,45 @@ class Handling:
             others = _addresses(call) if value.origin else []
             return [own or other for own, other in zip_longest(unset, others, fillvalue="")]
 
-        calls = (call for call in self._calls_of(function) if not function.holds(call))
+        handed = self._as_value(function)
+        if not so_far.is_noticed and (lost := next(filter(_loses_result, handed), None)):
+            return no(UNREAD, lost)
+        calls = (call for call in self._calls_of(function, handed) if not function.holds(call))
         answers = (self._copes(call, None, start, value, outputs, builds, depth + 1) for call in calls)
         return every(each for each in answers if each.truth is not Truth.UNKNOWN or not so_far.is_noticed)
 
-    def _calls_of(self, function: Node) -> list[Node]:
-        if isinstance(function, Declaration):
-            return (
-                []
-                if function.name == "main"
-                else [*self._symbols.callers(function), *self._by_address(function)]
-            )
-        whole = function.grouped
-        if (
-            whole.parent
-            and whole.parent.form is Form.CALL
-            and (not argument_of(whole) or self._symbols.macros_at(whole.parent))
-        ):
-            return [whole.parent]
-        names = names_of(whole.parent) if isinstance(whole.parent, Declarator) else ()
-        return list(filter(None, map(call_by, names)))
-
-    def _by_address(self, function: Declaration) -> Iterator[Node]:
-        """The calls through a variable or parameter that is given the function."""
-        names = (
-            self._symbols.names_of(function.function) if function.function and not function.is_member else ()
-        )
-        starts = [
-            name.parent if name.parent and name.parent.is_a(Form.UNARY, "&") else name
-            for name in names
-            if (not call_by(name) and not isinstance(name.parent, Declarator)) or name.role == "value"
+    def _calls_of(self, function: Node, handed: Sequence[Node]) -> list[Node]:
+        """With those through a variable or parameter that is given the function."""
+        indirect = [
+            it.parent for it in handed if it.parent and it.parent.form is Form.CALL and not it.position
         ]
-        for node in consumers(self._symbols, starts):
-            if node.parent and node.parent.form is Form.CALL and not node.position:
-                yield node.parent
+        if isinstance(function, Declaration):
+            return [] if function.name == "main" else [*self._symbols.callers(function), *indirect]
+        macro = argument_of(function.grouped)
+        return [macro] if macro and self._symbols.macros_at(macro) else indirect
+
+    def _as_value(self, function: Node) -> list[Node]:
+        """Where a lambda, or a function's address, ends up."""
+        starts = [function]
+        if isinstance(function, Declaration):
+            own = None if function.is_member else function.function
+            starts = [
+                name.parent if name.parent and name.parent.is_a(Form.UNARY, "&") else name
+                for name in (self._symbols.names_of(own) if own else ())
+                if (not call_by(name) and not isinstance(name.parent, Declarator))
+                or name.role in ("value", "argument")
+            ]
+        return [*filter(_loses_result, starts), *consumers(self._symbols, starts)]
+
+
+def _loses_result(function: Node) -> bool:
+    """As in `std::for_each(first, last, function)` or `std::thread worker(function)`."""
+    parent = function.parent
+    if isinstance(parent, Declarator):
+        taker = parent.declaration.type
+    else:
+        taker = call.callee if (call := argument_of(function)) else None
+    return taker is not None and taker.op in conventions.DISCARDING
 
 
 def _may_not_throw(function: Declaration) -> bool:

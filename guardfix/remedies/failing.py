@@ -228,6 +228,8 @@ class Failing:
             jumps[0],
             block.children[: jumps[0].position] if block.form is Form.BLOCK and not block.holds(call) else [],
         )
+        if self._facts.holding.skipped_release(self._owner, region[0], [*arm, jump][0].start):
+            return None  # Between the call and the test of its status.
         steps = [each for each in region if each.end <= call.start and _sets_constant(each)]
         statements = [each.written for each in steps if self._can_stay(each, region)]
         if (

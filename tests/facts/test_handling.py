@@ -14,6 +14,7 @@ void check(cudaError_t e) { (void)e; }
 """
 CALL = "@cudaStreamGetId(s, &id)"
 COPES = [
+    f"if ({CALL} > 0) return; use(id);",
     f"STOP({CALL}); use(id);",
     f"must({CALL}); use(id);",
     f"CUDA_CHECK({CALL}); use(id);",
@@ -27,6 +28,12 @@ COPES = [
     f"for (int i = 0; i < 3; ++i) if (!{CALL}) {{ use(id); break; }}",
 ]
 DOES_NOT = [
+    f"if ({CALL} && verbose) return; use(id);",
+    f"switch ({CALL}) {{ case cudaErrorInvalidValue: return; default: break; }} work();",
+    f"if ({CALL} < 0) return; work();",
+    f"std::for_each(a, b, [&](int) {{ return {CALL}; }}); use(id);",
+    f"auto ask = [&] {{ return {CALL}; }}; std::call_once(once, ask); use(id);",
+    f"std::thread worker([&] {{ return {CALL}; }}); worker.join(); use(id);",
     f"{CALL}; use(id);",
     f"CHECK_QUIETLY({CALL}); use(id);",
     f"check({CALL}); use(id);",
@@ -96,3 +103,16 @@ BINDS = 'void ask(unsigned long long &out) { if (@cudaStreamGetId(0, &out)) puts
 )
 def test_the_question_goes_on_to_the_callers(copes, wrapper, caller, expected):
     assert bool(copes(f"{wrapper}\n{in_function(caller)}")) is expected
+
+
+@pytest.mark.parametrize(("leaving", "is_coped_with"), [("throw 1", False), ("exit(1)", True)])
+def test_a_helper_must_not_throw_out_of_a_destructor(copes, leaving, is_coped_with):
+    helper = f"void need(cudaError_t e) {{ if (e) {leaving}; }}\n"
+    text = f"struct Job {{ cudaStream_t s; ~Job() {{ unsigned long long id; need({CALL}); use(id); }} }};"
+    assert bool(copes(helper + text)) == is_coped_with
+
+
+@pytest.mark.parametrize(("running", "is_coped_with"), [("work()", False), ("must(work())", True)])
+def test_a_lambda_is_followed_into_the_function_that_runs_it(copes, running, is_coped_with):
+    runner = f"template <class F> void run(F work) {{ {running}; }}\n"
+    assert bool(copes(runner + in_function(f"run([&] {{ return {CALL}; }}); use(id);"))) == is_coped_with

@@ -31,6 +31,8 @@ void balanced() { m.lock(); m.unlock(); }
         ("c->size = 1;", "c->count = 2;", None),
         ("std::thread t(work);", "t.join();", "t.join()"),
         ("while (b.exchange(1)) {} if (x) { b.store(0); return; }", "b.store(0);", "b.store(0)"),
+        ("", "pthread_barrier_wait(&all);", "pthread_barrier_wait(&all)"),
+        ("", "latch.count_down();", "latch.count_down()"),
         ("enter(x);", "leave(x);", "leave(x)"),
         ("", "m.lock(); m.unlock();", None),
         ("", "void *p = malloc(4); free(p);", None),

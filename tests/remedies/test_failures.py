@@ -175,3 +175,26 @@ def test_one_arm_fails_through_a_check_that_no_return_can_follow(fixed, result, 
         }}
     """
     assert "MUST(CUDA_ERROR_NOT_SUPPORTED);" in fixed(source).text()
+
+
+def test_an_unlock_between_a_call_and_the_test_of_its_status_is_not_skipped(tmp_path):
+    source = """
+        #include <cuda_runtime.h>
+        #include <mutex>
+        std::mutex mutex;
+        int add(cudaGraph_t graph, cudaGraphNode_t *node, bool as_node) {
+            mutex.lock();
+            if (as_node) {
+                cudaGraphNodeParams params = {};
+                const cudaError_t status = cudaGraphAddNode(node, graph, nullptr, 0, &params);
+                mutex.unlock();
+                if (status != cudaSuccess) return -1;
+                return 0;
+            }
+            mutex.unlock();
+            return 0;
+        }
+    """
+    plan = Project(tmp_path, source, "12.1", "12.2").plan
+    assert not plan.fixes
+    assert any("skip the clean-up" in reason for reason in plan.unfixed.values())

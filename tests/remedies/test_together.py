@@ -97,7 +97,12 @@ def test_the_shared_header_needs_no_library_that_only_some_of_its_users_have(tmp
     ("header", "code", "low", "high"),
     [
         ("npp.h", "int f(float *p) { return nppsAddC_32f_I(1.f, p, 4); }", "12.9", "13.0"),
-        ("cusparse.h", "int f(csrsv2Info_t *info) { return cusparseCreateCsrsv2Info(info); }", "11.8", "12.0"),
+        (
+            "cusparse.h",
+            "int f(csrsv2Info_t *info) { return cusparseCreateCsrsv2Info(info); }",
+            "11.8",
+            "12.0",
+        ),
     ],
 )
 def test_the_shared_header_brings_the_library_that_all_its_users_have(tmp_path, header, code, low, high):

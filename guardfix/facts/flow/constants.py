@@ -86,6 +86,8 @@ def combined(symbol: str, left: Value, right: Value) -> Value:
             origin = Origin.STATUS  # The output still has the mark that it was given for this case.
     elif symbol in _ORDERS and (a := _roughly(left)) is not None and (b := _roughly(right)) is not None:
         truth = _ORDERS[symbol](a, b) if 0 in (a, b) else None
+        if origin is Origin.STATUS and a + b > 0 and truth == _ORDERS[symbol](0, 0):
+            origin = Origin.OTHER  # `status < 0` is false for success too.
     elif symbol == "|" and (left.truth or right.truth):
         return Value(origin, None, True)
     return Value(origin, None if truth is None else str(int(truth)), truth)

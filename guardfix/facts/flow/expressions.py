@@ -185,7 +185,10 @@ class Evaluator:
             for last, right in (
                 self.evaluate(node.children[1], after, frame) if left.truth is not deciding else ()
             ):
-                results.append((last, Value(max(left.origin, right.origin), None, right.truth)))
+                # In `status && verbose` either outcome is open, and neither is that of success.
+                is_open = left.origin is Origin.STATUS and left.truth is not None and not right.origin
+                for truth in (True, False) if is_open and right.truth is None else (right.truth,):
+                    results.append((last, Value(max(left.origin, right.origin), None, truth)))
         return results
 
     def _assignment(self, node: Node, state: State, frame: Frame) -> Results:

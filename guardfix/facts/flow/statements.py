@@ -169,15 +169,15 @@ class Runner(Caller):
         states, ends, mark = self.run(init, states, frame) if init else states, list[State](), len(self.exits)
         labels = [child for child in body.children if child.form is Form.CASE]
         for state, value in self.in_all(test, states, frame):
-            state = self.tested(test, state, value)
             if first := self.begins_at(body, [state]):
+                state = self.tested(test, state, value)
                 ends += self._block(body, [state], frame, first)
                 continue
-            matches = {
-                label: combined("==", value, constant_at(self.symbols, label.children[0], frame.home)).truth
-                for label in labels
-                if label.children
-            }
+            keys = {it: constant_at(self.symbols, it.children[0], frame.home) for it in labels if it.children}
+            matches = {label: combined("==", value, key).truth for label, key in keys.items()}
+            # Past labels for other errors alone, the failure goes the way of success.
+            if not value.truth or any(matches[it] is not False or not key.truth for it, key in keys.items()):
+                state = self.tested(test, state, value)
             taken = [label for label, truth in matches.items() if truth]
             if not taken:
                 taken = [label for label in labels if matches.get(label) is None]
