@@ -125,7 +125,7 @@ class Homes:
         return not any(builds_on(polyfill, other) for other in self._provided) and not any(
             any(rivals(self._facts, source, polyfill, live))
             or macros_in_the_way(self._program, polyfill, Place(source, len(source.text)))
-            or is_foreign(self._program, polyfill, uses[0].entry.library, source)
+            or is_foreign(self._program, polyfill, uses[0].entry, source)
             for source in includers
         )
 
