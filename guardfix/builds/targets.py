@@ -8,7 +8,7 @@ from guardfix.builds.nvcc_options import Flag, listed_architectures, named_archi
 from guardfix.catalog.releases import architectures
 from guardfix.model import Release
 
-_OPTION = re.compile(r"--?(gencode|generate-code|arch|gpu-architecture|code|gpu-code)(=|\Z)")
+TARGET_OPTION = re.compile(r"--?(gencode|generate-code|arch|gpu-architecture|code|gpu-code)(=|\Z)")
 _GENERATIONS = {1: "Tesla", 2: "Fermi", 3: "Kepler", 5: "Maxwell", 6: "Pascal", 7: "Volta"}
 
 
@@ -97,7 +97,7 @@ def _listed(words: Sequence[str]) -> Iterator[_Target]:
 
 def _named(words: Sequence[str]) -> Iterator[_Target]:
     for index, word in enumerate(words):
-        if match := _OPTION.match(word):
+        if match := TARGET_OPTION.match(word):
             own = tuple(words[index : index + (1 if match[2] else 2)])
             option = "gencode" if match[1][:3] == "gen" else "arch" if "arch" in match[1] else "code"
             if names := tuple(named_architectures(own[-1])):

@@ -20,6 +20,7 @@ LONGEST_VALUE = 1 << 20
 ASKED, LOST = 1, 2  # A value depends on the release; and on it in a way that cannot be followed.
 GUARD = "nvcc_is"  # The function that the guards of templates/builds/make.toml call.
 _DEFAULTS = {"CC": "cc", "CXX": "g++", "MAKE": "make", "CURDIR": ".", "PWD": ".", "SHELL": "sh"}
+_NO_ARGUMENTS = dict.fromkeys("123456789", "")
 _FOLDER = " folder"  # No Makefile can name it. What depends on the script's folder reads it.
 _GIVEN_VERSION = re.compile(r"(?i)(?:cuda|nvcc)\w*(?:ver(?!b)|major|minor|release)")
 _NAME = re.compile(r"\$[({]([\w.-]+)[)}]")
@@ -47,10 +48,9 @@ class Evaluation:
         self.variables = Variables(start, releases, files.effects[wanted, self._forced])
         self._note = self.variables.log.append
         self._taint = self._around = 0
-        self._expanding: set[str] = set()
+        self._expanding: list[str] = []
         self.variables.set("MAKEFILE_LIST", files.variable(posixpath.basename(script), True))
-        for block in files.blocks(script, True):
-            self.variables.reused(block, self._run, block.statements)
+        self._read(script, is_script=True)
 
     def events(self, kind: Event) -> list[Any]:
         return [each for its, each in self.variables.log if its is kind]
@@ -92,11 +92,11 @@ class Evaluation:
         self._taint |= variable.taint
         if name in self._expanding:
             raise Unreadable(f"its variable {name} refers to itself")
-        self._expanding.add(name)
+        self._expanding.append(name)
         try:
-            return self._joined(variable)
+            return self._reused(variable) if variable.earlier else self._joined(variable)
         finally:
-            self._expanding.remove(name)
+            self._expanding.pop()
 
     def bound(self, values: Mapping[str, str], action: Callable[[], str]) -> str:
         return self.variables.bound({k: self.files.variable(v, True) for k, v in values.items()}, action)
@@ -123,13 +123,21 @@ class Evaluation:
         parts = variable.parts() if variable else ()
         return " ".join([part if isinstance(part, str) else self.expand(part) for part in parts])
 
+    def _reused(self, variable: Variable | None) -> str:
+        key = variable, self._taint, self._around, *self._expanding
+        value, self._taint = self.variables.reused(key, lambda: (self._joined(variable), self._taint))
+        return value
+
     def _include(self, path: str) -> None:
         name, earlier = self._relative(path), self.variables.get("MAKEFILE_LIST")
         if not earlier or earlier.parts().count(name) < 8:
             self._note((Event.INCLUDED, path))
             self.variables.set("MAKEFILE_LIST", self.files.variable(name, True, 0, earlier))
-            for block in self.files.blocks(path, False):
-                self._run(block.statements)
+            self._read(path, is_script=False)
+
+    def _read(self, path: str, is_script: bool) -> None:
+        for block in self.files.blocks(path, is_script):
+            self.variables.reused((block, self._around), self._run, block.statements)
 
     def _relative(self, path: str) -> str:
         return self.files.applied(posixpath.relpath, f"/{path}", f"/{self.folder}")
@@ -286,7 +294,7 @@ class Evaluation:
                 values = {str(index): self.expand(each) for index, each in enumerate(arguments)}
                 called = self.variables.get(plain(values["0"]).strip())
                 taint = self._taint
-                result = self.bound(dict.fromkeys("123456789", "") | values, lambda: self._joined(called))
+                result = self.bound(_NO_ARGUMENTS | values, lambda: self._reused(called))
                 # A guard around a flag does not make version tests of the conditionals that read the flags.
                 self._taint = taint if plain(values["0"]) == GUARD else self._taint
                 return result

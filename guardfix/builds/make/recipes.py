@@ -2,7 +2,7 @@
 
 import posixpath
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from functools import cache, cached_property, partial
 from itertools import chain
@@ -18,7 +18,8 @@ from guardfix.files.listing import UNIT_SUFFIXES
 NVCC = re.compile(r"(?:\S*/)?nvcc(?:\.exe)?|@NVCC@")
 _HOST = re.compile(r"(?:\S*[/-])?(?:[gc]\+\+|clang\+\+|mpi(?:cxx|c\+\+)|g?cc)(?:-[\d.]+)?")
 _TOKEN = re.compile(r"""(?:[^\s;&|"'\\]+|\\.|"(?:[^"\\]|\\.)*"|'[^']*')+|[;&|\n]""")
-_MATTERS = re.compile(r"nvcc|NVCC|nvToolsExt|(?:(?i:cuda)\S*|-I\W*|[ \x00])/include|-shared")
+_MATTERS = ("nvcc", "NVCC", "nvToolsExt", "-shared")
+_INCLUDES = re.compile(r"(?:(?i:cuda)\S*|-I\W*|[ \x00])/include")
 _TOOLKIT_HEADERS = re.compile(r"(?i)(?:cuda.*|^|\x00)/include/?$")
 _CARRIES_FLAGS = re.compile(r"-gencode|-arch[= ]|--gpu-arch|--generate-code")
 _COMPUTED_TARGET = re.compile(f"(?:sm_|compute_|-arch=){UNKNOWN}")
@@ -35,12 +36,16 @@ class Site(NamedTuple):
     """What an edit of a command needs to know."""
 
     evaluation: Evaluation
-    marked: dict[Word, str]
+    words: tuple[Word, ...]
+    texts: list[str]  # The same with their marks.
     recipe: Text | None
     headers: Word | None = None  # The -I or -isystem for the toolkit's include folder.
 
+    def marked(self, word: Word) -> str:
+        return self.texts[~self.words[::-1].index(word)]
+
     def is_listed(self, word: Word) -> bool:
-        return LISTED in self.marked[word]
+        return LISTED in self.marked(word)
 
 
 def is_nvcc(word: str) -> bool:
@@ -53,7 +58,7 @@ class _Call(NamedTuple):
     tool: Tool | None  # None for one of no interest.
     words: tuple[Word, ...]
     place: Word
-    marked: dict[Word, str]
+    texts: list[str]
     headers: Word | None
     units: list[str] | None  # Those that it names. None if it compiles nothing.
     linked: list[str] | None  # What it names to make a shared library of.
@@ -81,7 +86,7 @@ class Calls:
         place = Word("", start.path, start.start + 1, start.start + 1, start.statement)
         # An echo that a variable puts in front switches the command off for some users only.
         if {"printf", "which", "test", "[", *["echo"] * ("echo" in recipe.raw)} & set(texts[:2]):
-            return _Call(None, (), place, {}, None, None, linked, set())
+            return _Call(None, (), place, [], None, None, linked, set())
         if after := next((index for index, word in enumerate(words[:12], 1) if is_nvcc(word)), None):
             return self.of_flags(Tool.NVCC, words[after:], place, linked)
         tool = Tool.HOST if any(map(_HOST.fullmatch, texts)) else Tool.LINKER
@@ -91,17 +96,17 @@ class Calls:
         return call._replace(units=None, tool=tool if "nvToolsExt" in " ".join(words) else None)
 
     def of_flags(self, tool: Tool, words: list[str], place: Word, linked: list[str] | None = None) -> _Call:
-        own = tuple([self._word(word, place) for word in words])
+        own = tuple([self._word(word) or Word(plain(word), *place[1:]) for word in words])
         if tool is not Tool.LINKER and _COMPUTED_TARGET.search(" ".join([word.text for word in own])):
             self._make.files.tree.unchecked["architectures that a program computes"].add(self._make.script)
         units = [word.text for word in own if word.text.endswith(UNIT_SUFFIXES)]
         targets = {word.statement for word in own if "sm_" in word.text or tool is Tool.ARCHITECTURES}
-        return _Call(tool, own, place, dict(zip(own, words, strict=True)), None, units, linked, targets)
+        return _Call(tool, own, place, words, None, units, linked, targets)
 
-    def _placed(self, marked: str, place: Word) -> Word:
+    def _placed(self, marked: str) -> Word | None:
         """A word comes from its number if that is written apart, and otherwise from its first part."""
         if not (origins := self._make.files.marks.origins(marked)):
-            return Word(plain(marked), *place[1:])
+            return None
         numbers = (each for each in origins if _NUMBER.search(each.raw))
         origin = origins[0] if marked.startswith("-I") else next(numbers, origins[0])
         return Word(unquoted(plain(marked)), *self._make.placed(origin)[1:])
@@ -167,15 +172,15 @@ class Recipes:
         names = {name: bool(_FLAGS.search(name)) for name, _ in self._assigned if name not in used}
         return [(name, is_flags) for name, is_flags in names.items() if is_shared or is_flags]
 
-    def _assignments_for(self, target: Target) -> Iterable[tuple[Assignment, ...]]:
+    def _assignments_for(self, target: Target) -> list[tuple[Assignment, ...]]:
         """None, and each set of variables that some of the rule's targets have."""
         if not (own := self._own_variables):
             return [()]
         # Prerequisites inherit them, so a pattern rule may get any.
         names = own if "%" in "".join(target.names) else (*target.names, *self._patterns)
-        groups = {name: own[name] for name in names if name in own}
-        is_covered = bool(target.names) and all(name in groups for name in target.names)
-        return dict.fromkeys([*([] if is_covered else [()]), *map(tuple, groups.values())])
+        is_covered = bool(target.names) and all(name in own for name in target.names)
+        groups = {id(own[name]): own[name] for name in names if name in own}
+        return [*([] if is_covered else [()]), *groups.values()]
 
     def _lines(
         self, target: Target, recipes: list[Text], own: tuple[Assignment, ...], unset: _Bindings
@@ -201,13 +206,14 @@ class Recipes:
 
     def _line(self, recipe: Text, automatic: _Bindings) -> str:
         line = self._make.bound(dict(automatic), partial(self._make.expand, recipe))
-        return line if _MATTERS.search(line) else ""
+        matters = any(each in line for each in _MATTERS) or ("/include" in line and _INCLUDES.search(line))
+        return line if matters else ""
 
     def _command(
         self, call: _Call, recipe: Text | None, sources: tuple[str, ...] | None, library: str | None
     ) -> Command:
         make, is_default = self._make, not call.architectures or call.architectures <= self._defaults
-        site = Site(make, call.marked, recipe, call.headers)
+        site = Site(make, call.words, call.texts, recipe, call.headers)
         assert call.tool
         told = sources, library, self._condition, is_default, (), site
         return Command(
@@ -240,13 +246,14 @@ class Recipes:
         return {self._make.placed(its.value).statement for _, its in self._assigned if its.operator == "?="}
 
     @cached_property
-    def _own_variables(self) -> dict[str, list[Assignment]]:
-        """The assignments for each target alone."""
+    def _own_variables(self) -> dict[str, tuple[Assignment, ...]]:
+        """The assignments for each target alone. Equal tuples are one object."""
         found: dict[str, list[Assignment]] = {}
         for names, assignment in self._make.events(Event.OWN_VARIABLE):
             for name in names:
                 found.setdefault(name, []).append(assignment)
-        return found
+        shared: dict[tuple[Assignment, ...], tuple[Assignment, ...]] = {}
+        return {name: shared.setdefault(tuple(its), tuple(its)) for name, its in found.items()}
 
     @cached_property
     def _patterns(self) -> list[str]:

@@ -56,6 +56,7 @@ class Variables:
         self._effects = effects
         self._replaced: list[tuple[str, _Value]] = []
         self._read: dict[str, None] = {}
+        self._splits = 0  # How often releases have dropped out for their rules.
 
     def get(self, name: str) -> Variable | None:
         self._read[name] = None
@@ -92,9 +93,9 @@ class Variables:
 
     def each(self, action: Callable[[], T], left: int) -> Iterator[tuple[int, T]]:
         """The action tried once for each group of these releases that it tells apart."""
-        everyone = self.releases
+        everyone, steps = self.releases, self.steps
         while left:
-            self.releases = left
+            self.releases, self.steps = left, steps
             result = self.tried(action)
             group, self.releases = self.releases, everyone
             left &= ~group
@@ -103,8 +104,8 @@ class Variables:
     def agreed(self, action: Callable[[Any], T], argument: object) -> T:
         """Done on all releases. Those that get the same result and rules stay, each with its own values."""
         everyone, count, logged = self.releases, len(self._replaced), len(self.log)
-        result = action(argument)
-        if self.releases == everyone:
+        splits, result = self._splits, action(argument)
+        if self.releases == everyone or self._splits != splits:  # Those that left get a pass of their own.
             return result
 
         def effect(result: T) -> tuple[tuple[T, _Log], dict[str, _Value], _Log]:
@@ -117,6 +118,7 @@ class Variables:
             (self.releases, first),
             *self.each(lambda: effect(action(argument)), everyone ^ self.releases),
         ]
+        self._splits += any(its[0][1] != first[0][1] for _, its in runs)
         runs = [(group, its) for group, its in runs if its[0] == first[0]]
         for name in dict.fromkeys(name for _, (_, assigned, _) in runs for name in assigned):
             self._read[name] = None
@@ -132,21 +134,25 @@ class Variables:
         """Work that the key names is done once for the same values, in whichever pass and Makefile."""
         values, releases, ways = self._values, self.releases, self._effects.setdefault(key, {})
         for names, effects in ways.items():
-            if effect := effects.get((_RELEASE in names[:1] and releases, *map(values.get, names))):
+            if effect := effects.get((_RELEASE in names and releases, *map(values.get, names))):
                 result, assigned, events, staying, steps = effect
                 for name, value in assigned.items():
                     self.set(name, value)
+                self._read.update(dict.fromkeys(names))
                 self.log += events
                 self.releases &= staying
                 self.steps += steps
                 return result  # type: ignore[no-any-return]
-        self._read, count, logged, steps = {}, len(self._replaced), len(self.log), self.steps
+        outer, self._read = self._read, {}
+        count, logged, steps = len(self._replaced), len(self.log), self.steps
         result, asks = action(*arguments), _RELEASE in self._read
-        names, before = (*[_RELEASE] * asks, *self._read), dict(reversed(self._replaced[count:]))
+        names, before = tuple(self._read), dict(reversed(self._replaced[count:]))
         if names in ways or len(ways) < _MOST_WAYS:
             read = (asks and releases, *[before.get(name, values.get(name)) for name in names])
             changes = self._assigned_since(count), self.log[logged:], self.releases if asks else -1
             ways.setdefault(names, {})[read] = result, *changes, self.steps - steps
+        outer.update(self._read)
+        self._read = outer
         return result
 
     def _assigned_since(self, count: int) -> dict[str, _Value]:

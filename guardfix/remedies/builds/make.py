@@ -128,7 +128,7 @@ class _Makefile:
         if objection.rule != registry.REJECTED_OPTION:
             return None
         site: Site = objection.command.detail
-        origin = site.evaluation.origins(site.marked[objection.words[0]])[0]
+        origin = site.evaluation.origins(site.marked(objection.words[0]))[0]
         written = self._words_from(origin.start)[: len(objection.words)]
         if origin.path != self._path or len(written) < len(objection.words) or origin.text[0] != "-":
             raise NoGuard("the option is put together from several variables")

@@ -28,22 +28,12 @@ class BuildFault(NamedTuple):
 
     finding: Finding
     objections: tuple[Objection, ...]
+    advice: str  # What the failing releases should get, and which GPUs they lose.
 
     @property
     def safety(self) -> Safety:
         is_lossy = self.finding.rule in (registry.REJECTED_ARCHITECTURE, registry.REJECTED_OPTION)
         return Safety.DEGRADED if is_lossy else Safety.EXACT
-
-    @property
-    def advice(self) -> str:
-        """What the failing releases should get, and which GPUs they lose."""
-        by_release: dict[Release, list[Objection]] = defaultdict(list)
-        for objection in self.objections:
-            by_release[objection.release].append(objection)
-        texts: dict[str, list[Release]] = defaultdict(list)
-        for release, its in sorted(by_release.items(), key=lambda item: item[0]):
-            texts[_advice(its)].append(release)
-        return "; ".join(f"on CUDA {spans(its, RELEASES)}, {text}" for text, its in texts.items())
 
 
 def build_faults(tree: Tree, objections: Iterable[Objection]) -> list[BuildFault]:
@@ -52,10 +42,20 @@ def build_faults(tree: Tree, objections: Iterable[Objection]) -> list[BuildFault
         word, is_target = each.word, each.rule == registry.REJECTED_ARCHITECTURE
         key = (word.statement, each.rule, "") if is_target else (word.start, each.rule, each.symbol)
         groups[word.path, *key].append(each)
-    return [BuildFault(_finding(tree, groups[key]), tuple(groups[key])) for key in sorted(groups)]
+    return [BuildFault(_finding(tree, its), tuple(its), _advice(its)) for _, its in sorted(groups.items())]
 
 
 def _advice(objections: Sequence[Objection]) -> str:
+    by_release: dict[Release, list[Objection]] = defaultdict(list)
+    for objection in objections:
+        by_release[objection.release].append(objection)
+    texts: dict[str, list[Release]] = defaultdict(list)
+    for release in sorted(by_release):
+        texts[_advice_for_one(by_release[release])].append(release)
+    return "; ".join(f"on CUDA {spans(its, RELEASES)}, {text}" for text, its in texts.items())
+
+
+def _advice_for_one(objections: Sequence[Objection]) -> str:
     first, symbols = objections[0], list(dict.fromkeys(each.symbol for each in objections))
     added = " ".join(next((each.instead for each in objections if each.instead), ()))
     if not first.words:

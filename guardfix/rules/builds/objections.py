@@ -2,9 +2,10 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from functools import cache
-from itertools import pairwise
+from collections.abc import Callable, Iterator, Sequence
+from functools import cache, partial
+from itertools import compress, pairwise
+from operator import or_
 
 from guardfix.builds.commands import Command, Objection, Tool
 from guardfix.builds.nvcc_options import (
@@ -14,7 +15,7 @@ from guardfix.builds.nvcc_options import (
     named_architectures,
     options_in,
 )
-from guardfix.builds.targets import retargeted
+from guardfix.builds.targets import TARGET_OPTION, retargeted
 from guardfix.catalog.releases import architectures
 from guardfix.facts.build_needs import FarLaunch, SourceNeeds
 from guardfix.model import Release
@@ -43,20 +44,23 @@ def objections(
     commands: Sequence[Command], needs: SourceNeeds, others: Sequence[Command] = ()
 ) -> list[Objection]:
     """`others` are not judged, but may link what these compile."""
-    kernel_needs, judged = _kernel_needs([*commands, *others], needs), cache(_Judged)
+    kernel_needs, judged = (
+        _kernel_needs([*commands, *others], needs),
+        cache(partial(_Judged, cache(_Verdicts), cache(_may_fail))),
+    )
     found: list[Objection] = []
     by_identity: dict[tuple[Tool, int], _Judged] = {}  # Hashing the words is slow, and many share them.
     for command in commands:
         if not (its := by_identity.get(key := (command.tool, id(command.words)))):
             its = by_identity[key] = judged(command.tool, tuple([word.text for word in command.words]))
-        own = [command.words[index] for index in its.own] if its.may_fail else []
+        own = tuple([command.words[index] for index in its.suspects])
         for release in command.releases:
-            changes = its.changes(release) if its.may_fail else ()
+            changes = its.verdicts.changes(release) if own else ()
             is_new = release >= CCCL_3 and command.tool in (Tool.NVCC, Tool.HOST)
             if not changes and not is_new:
                 continue
             one = Command(command.script, release, *command[2:-2], (), command.detail)
-            found += [Objection(rule, one, tuple(own[at]), *advice) for rule, at, *advice in changes]  # type: ignore[arg-type]
+            found += [Objection(rule, one, own[at], instead, symbol) for rule, at, instead, symbol in changes]
             if is_new:
                 found += _for_cccl(one, needs, its)
                 found += _for_vectors(one, needs) if its.stops_at_vectors else ()
@@ -65,28 +69,47 @@ def objections(
 
 
 class _Judged:
-    """What releases reject in some arguments, wherever they are written."""
+    """What matters in some arguments, wherever they are written."""
+
+    def __init__(
+        self,
+        verdicts: Callable[[Tool, tuple[str, ...]], "_Verdicts"],
+        may_fail: Callable[[str, str], bool],
+        tool: Tool,
+        texts: tuple[str, ...],
+    ) -> None:
+        self.text = " ".join(texts)
+        # Without those that nvcc only hands to another program.
+        passed = {i for i, text in enumerate(texts, 1) if _PASSES_ON.fullmatch(text)}
+        at = [index for index in range(len(texts)) if index not in passed]
+        own = [texts[index] for index in at]
+        if tool is Tool.NVCC:
+            failing = list(map(may_fail, own, [*own[1:], ""]))
+        else:
+            failing = [tool is Tool.ARCHITECTURES or "nvToolsExt" in text for text in own]
+        # The positions of those that a release may reject, each with the next, which may be its value.
+        self.suspects = list(compress(at, map(or_, failing, [False, *failing])))
+        self.verdicts = verdicts(tool, tuple([texts[index] for index in self.suspects]))
+        self.standard = next(
+            (i for i in reversed(at) if "++" in texts[i] and _STANDARD.match(texts[i])), None
+        )
+        is_strict = "Werror" in self.text and QUIET_VECTORS[2:] not in self.text
+        self.stops_at_vectors = is_strict and _stops_at_deprecation(tool, texts, own)
+
+
+def _may_fail(text: str, following: str) -> bool:
+    flag = next(options_in(f"{text} {following}"), None)
+    return bool((flag and not flag.offset) or TARGET_OPTION.match(text) or "nvToolsExt" in text)
+
+
+class _Verdicts:
+    """What each release rejects among the arguments that some release may."""
 
     def __init__(self, tool: Tool, texts: tuple[str, ...]) -> None:
-        self._tool, self._texts, self.text = tool, texts, " ".join(texts)
-        text = self.text if tool in (Tool.NVCC, Tool.ARCHITECTURES) else ""
+        self._tool, self._texts, text = tool, texts, " ".join(texts)
         listed = listed_architectures(text) if tool is Tool.ARCHITECTURES else ()
         self._accepted = {flag.accepted for flag in (*named_architectures(text), *options_in(text), *listed)}
-        self._has_nvtx = "nvToolsExt" in self.text
-        self.may_fail = self._has_nvtx or bool(self._accepted)
-        # The positions of those that nvcc does not just hand to another program.
-        self.own = [
-            index
-            for index, before in enumerate(("", *texts)[:-1])
-            if not before.startswith("-") or not _PASSES_ON.fullmatch(before)
-        ]
-        standards = (i for i in reversed(self.own) if "++" in texts[i] and _STANDARD.match(texts[i]))
-        self.standard = next(standards, None)
-        self.stops_at_vectors = (
-            "Werror" in self.text
-            and QUIET_VECTORS[2:] not in self.text
-            and _stops_at_deprecation(tool, texts, [texts[index] for index in self.own])
-        )
+        self._has_nvtx = "nvToolsExt" in text
         self._by_release: dict[Release, list[_Change]] = {}
         self._by_verdicts: dict[tuple[object, ...], list[_Change]] = {}
 
@@ -96,8 +119,9 @@ class _Judged:
             rejects = [release not in each for each in self._accepted]
             rejects.append(self._has_nvtx and release >= WITHOUT_NVTOOLSEXT)
             if (key := (architectures(release), *rejects)) not in self._by_verdicts:
-                own = [self._texts[index] for index in self.own]
-                self._by_verdicts[key] = list(_rejected(self._tool, own, release)) if any(rejects) else []
+                self._by_verdicts[key] = (
+                    list(_rejected(self._tool, self._texts, release)) if any(rejects) else []
+                )
             self._by_release[release] = self._by_verdicts[key]
         return self._by_release[release]
 
