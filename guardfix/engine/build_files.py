@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from importlib import import_module
+from typing import TYPE_CHECKING
 
 from guardfix.builds.commands import Command, Objection
 from guardfix.builds.languages import LANGUAGES
@@ -12,15 +13,19 @@ from guardfix.facts.build_needs import SourceNeeds
 from guardfix.files.tree import Tree
 from guardfix.model import Finding, Fix, Release
 from guardfix.model.edits import OverlapError, apply_edits, edits_by_path
-from guardfix.preprocess.program import Program
 from guardfix.rules.builds.faults import BuildFault, build_faults
 from guardfix.rules.builds.objections import objections
+
+if TYPE_CHECKING:
+    from guardfix.preprocess.program import Program
 
 _Build = tuple[str, Release]  # A script on one release.
 
 
 class BuildFiles:
-    def __init__(self, tree: Tree, scripts: Mapping[str, list[str]], program: Callable[[], Program]) -> None:
+    def __init__(
+        self, tree: Tree, scripts: Mapping[str, list[str]], program: Callable[[], "Program"]
+    ) -> None:
         self._tree, self._scripts, self._needs = tree, scripts, SourceNeeds(tree, program)
         self.commands = {language: _read(language, tree, paths) for language, paths in scripts.items()}
         self._faults: dict[Finding, tuple[str, BuildFault]] = {}

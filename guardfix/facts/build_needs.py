@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from functools import cache, cached_property
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from guardfix.catalog import buildsets
 from guardfix.cpp.nodes import Declaration, Form, Node
@@ -15,7 +15,9 @@ from guardfix.files.listing import UNIT_SUFFIXES
 from guardfix.files.tree import Tree
 from guardfix.model import Release
 from guardfix.model.reach import TooComplex, ever
-from guardfix.preprocess.program import Program
+
+if TYPE_CHECKING:
+    from guardfix.preprocess.program import Program
 
 # The folders that 13.0 moved to include/cccl, and the headers of the toolkit that include them.
 _CCCL = ("thrust/", "cub/", "cuda/std/")
@@ -37,7 +39,7 @@ class FarLaunch(NamedTuple):
 
 
 class SourceNeeds:
-    def __init__(self, tree: Tree, program: Callable[[], Program]) -> None:
+    def __init__(self, tree: Tree, program: Callable[[], "Program"]) -> None:
         """The program is only made when a byte scan leaves something to ask."""
         self._tree, self._program = tree, program
         self._cccl_files = Gathered(tree, self._if_naming_cccl)

@@ -8,7 +8,8 @@ from functools import partial
 from guardfix.builds.commands import Command, Tool
 from guardfix.builds.make.evaluate import GUARD, Evaluation, Settings
 from guardfix.builds.make.files import Makefiles
-from guardfix.builds.make.recipes import Calls, Recipes
+from guardfix.builds.make.programs import RecipeSplitter
+from guardfix.builds.make.recipes import Recipes
 from guardfix.builds.make.syntax import Arm
 from guardfix.builds.make.variables import Event
 from guardfix.builds.nvcc_options import named_architectures, options_in
@@ -44,7 +45,7 @@ class _Script:
 
     def __init__(self, files: Makefiles, path: str, included: set[str]) -> None:
         self._files, self._path, self._included = files, path, included
-        self._calls: Calls | None = None
+        self._splitter: RecipeSplitter | None = None
 
     def commands(self) -> list[Command]:
         pending: list[tuple[Arm | None, Settings]] = [(None, {})]
@@ -90,8 +91,8 @@ class _Script:
         condition = " and ".join(_described(name, value) for name, value in settings.items()) or None
         while left:
             make = Evaluation(files, self._path, left, settings, wanted)
-            self._calls = self._calls or Calls(make)
-            recipes, run, kept = Recipes(make, self._calls, condition), list[Command](), list[Command]()
+            self._splitter = self._splitter or RecipeSplitter(make)
+            recipes, run, kept = Recipes(make, self._splitter, condition), list[Command](), list[Command]()
             for group, both in make.variables.each(partial(_commands, recipes), make.variables.releases):
                 releases = files.releases(group)
                 for found, commands in zip((run, kept), both, strict=True):

@@ -12,7 +12,7 @@ from guardfix.builds.make.files import EVERYONE, Makefiles
 from guardfix.builds.make.functions import FUNCTIONS, patsubst
 from guardfix.builds.make.marks import LISTED, UNKNOWN, plain
 from guardfix.builds.make.syntax import Arm, Assignment, Reference, Statement, Text
-from guardfix.builds.make.variables import Event, Variable, Variables
+from guardfix.builds.make.variables import Event, MakeVariables, Variable
 from guardfix.cpp.text import Unreadable
 
 MOST_STEPS = 300_000
@@ -30,7 +30,7 @@ Settings = Mapping[
 ]  # Variables of the command line, and arms that are taken whatever they test.
 
 
-class Target(NamedTuple):
+class MakeTarget(NamedTuple):
     names: tuple[str, ...]
     prerequisites: tuple[str, ...]
 
@@ -45,7 +45,7 @@ class Evaluation:
         given = {name: value for name, value in settings.items() if isinstance(name, str)}
         values = _DEFAULTS | {_FOLDER: self.folder} | given
         start = {name: files.variable(value, False, 0, None, name in given) for name, value in values.items()}
-        self.variables = Variables(start, releases, files.effects[wanted, self._forced])
+        self.variables = MakeVariables(start, releases, files.effects[wanted, self._forced])
         self._note = self.variables.log.append
         self._taint = self._around = 0
         self._expanding: list[str] = []
@@ -56,8 +56,8 @@ class Evaluation:
         return [each for its, each in self.variables.log if its is kind]
 
     @cached_property
-    def rules(self) -> list[tuple[Target, list[Text]]]:
-        found: list[tuple[Target, list[Text]]] = []
+    def rules(self) -> list[tuple[MakeTarget, list[Text]]]:
+        found: list[tuple[MakeTarget, list[Text]]] = []
         for kind, each in self.variables.log:
             if kind is Event.TARGET:
                 found.append((each, []))
@@ -173,7 +173,7 @@ class Evaluation:
             before, colon, after = plain(self.expand(rule.prerequisites)).partition(":")
             needed = patsubst(before, "%", " ".join(names)).split() if colon else []
             listed = [each.replace("%", stem) for stem in needed for each in after.split()]
-            self._note((Event.TARGET, Target(names, tuple(listed if colon else before.split()))))
+            self._note((Event.TARGET, MakeTarget(names, tuple(listed if colon else before.split()))))
 
     def _choose(self, arms: Sequence[Arm]) -> None:
         around, (chosen, taint) = self._around, self.variables.agreed(self._chosen, arms)

@@ -76,7 +76,7 @@ class Makefiles:
             files[posixpath.dirname(path)].append(path)
         return files
 
-    def _blocks(self, path: str, is_script: bool) -> dict[syntax.Block, int]:
+    def _blocks(self, path: str, is_script: bool) -> dict[syntax.MakeBlock, int]:
         try:
             if len(text := self.text(path)) > LARGEST_MAKEFILE:
                 raise Unreadable(f"it is larger than {LARGEST_MAKEFILE >> 20} MiB")

@@ -2,29 +2,24 @@
 
 import posixpath
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import suppress
-from functools import cache, cached_property, partial
+from functools import cached_property, partial
 from itertools import chain
 from typing import NamedTuple
 
 from guardfix.builds.commands import Command, Tool, Word
-from guardfix.builds.make.evaluate import Evaluation, Target
-from guardfix.builds.make.marks import LISTED, UNKNOWN, plain, unquoted
+from guardfix.builds.make.evaluate import Evaluation, MakeTarget
+from guardfix.builds.make.marks import LISTED, plain
+from guardfix.builds.make.programs import RecipeCall, RecipeSplitter, is_nvcc
 from guardfix.builds.make.syntax import Assignment, Text, written_words
 from guardfix.builds.make.variables import Event
 from guardfix.files.listing import UNIT_SUFFIXES
 
-NVCC = re.compile(r"(?:\S*/)?nvcc(?:\.exe)?|@NVCC@")
-_HOST = re.compile(r"(?:\S*[/-])?(?:[gc]\+\+|clang\+\+|mpi(?:cxx|c\+\+)|g?cc)(?:-[\d.]+)?")
-_TOKEN = re.compile(r"""(?:[^\s;&|"'\\]+|\\.|"(?:[^"\\]|\\.)*"|'[^']*')+|[;&|\n]""")
 _MATTERS = ("nvcc", "NVCC", "nvToolsExt", "-shared")
 _INCLUDES = re.compile(r"(?:(?i:cuda)\S*|-I\W*|[ \x00])/include")
-_TOOLKIT_HEADERS = re.compile(r"(?i)(?:cuda.*|^|\x00)/include/?$")
 _CARRIES_FLAGS = re.compile(r"-gencode|-arch[= ]|--gpu-arch|--generate-code")
-_COMPUTED_TARGET = re.compile(f"(?:sm_|compute_|-arch=){UNKNOWN}")
 _HOST_UNIT = re.compile(r"\.(?:cpp|cc|cxx)\b")
-_NUMBER = re.compile(r"\d\.?\d")
 _FLAGS = re.compile(r"(?i)(?:nvcc|cuda|cu)_?(?:flags|opt)")
 _VARIES = re.compile(r"\$[@<]\)|\$\([\w-]+ ")  # By target.
 _BUILT_IN = Text("$(CXX) $(CXXFLAGS) $(CPPFLAGS) -c", None, 0, 0)
@@ -32,7 +27,7 @@ _BUILT_IN = Text("$(CXX) $(CXXFLAGS) $(CPPFLAGS) -c", None, 0, 0)
 _Bindings = tuple[tuple[str, str], ...]
 
 
-class Site(NamedTuple):
+class MakeSite(NamedTuple):
     """What an edit of a command needs to know."""
 
     evaluation: Evaluation
@@ -48,75 +43,16 @@ class Site(NamedTuple):
         return LISTED in self.marked(word)
 
 
-def is_nvcc(word: str) -> bool:
-    return bool(NVCC.fullmatch(unquoted(plain(word)).lstrip("@+-") if "nvcc" in word else plain(word)))
-
-
-class _Call(NamedTuple):
-    """One program of a recipe, whichever pass and target it is run for."""
-
-    tool: Tool | None  # None for one of no interest.
-    words: tuple[Word, ...]
-    place: Word
-    texts: list[str]
-    headers: Word | None
-    units: list[str] | None  # Those that it names. None if it compiles nothing.
-    linked: list[str] | None  # What it names to make a shared library of.
-    architectures: set[int]  # The statements that name them.
-
-
-class Calls:
-    """Splits the expanded recipes of one Makefile. Its passes mostly give the same lines."""
-
-    def __init__(self, make: Evaluation) -> None:
-        self._make = make
-        self.of_line, self._word = cache(self._of_line), cache(self._placed)
-
-    def _of_line(self, line: str, recipe: Text) -> list[_Call]:
-        found = (self.of_words(words, recipe) for words in _simple_commands(line) if words)
-        return [call for call in found if call.tool or call.linked is not None]
-
-    def of_words(self, words: list[str], recipe: Text) -> _Call:
-        texts = plain(" ".join(words)).split(" ")
-        is_shared = "-shared" in texts or "--shared" in texts
-        linked = (
-            [each for each in texts if each.endswith((".o", ".lo", *UNIT_SUFFIXES))] if is_shared else None
-        )
-        texts, start = [plain(word).lstrip("@") for word in words[:4]], self._make.placed(recipe)
-        place = Word("", start.path, start.start + 1, start.start + 1, start.statement)
-        # An echo that a variable puts in front switches the command off for some users only.
-        if {"printf", "which", "test", "[", *["echo"] * ("echo" in recipe.raw)} & set(texts[:2]):
-            return _Call(None, (), place, [], None, None, linked, set())
-        if after := next((index for index, word in enumerate(words[:12], 1) if is_nvcc(word)), None):
-            return self.of_flags(Tool.NVCC, words[after:], place, linked)
-        tool = Tool.HOST if any(map(_HOST.fullmatch, texts)) else Tool.LINKER
-        call = self.of_flags(tool, words, place, linked)
-        if tool is Tool.HOST and (headers := next(_toolkit_headers(call.words), None)):
-            return call._replace(headers=headers, place=headers)
-        return call._replace(units=None, tool=tool if "nvToolsExt" in " ".join(words) else None)
-
-    def of_flags(self, tool: Tool, words: list[str], place: Word, linked: list[str] | None = None) -> _Call:
-        own = tuple([self._word(word) or Word(plain(word), *place[1:]) for word in words])
-        if tool is not Tool.LINKER and _COMPUTED_TARGET.search(" ".join([word.text for word in own])):
-            self._make.files.tree.unchecked["architectures that a program computes"].add(self._make.script)
-        units = [word.text for word in own if word.text.endswith(UNIT_SUFFIXES)]
-        targets = {word.statement for word in own if "sm_" in word.text or tool is Tool.ARCHITECTURES}
-        return _Call(tool, own, place, words, None, units, linked, targets)
-
-    def _placed(self, marked: str) -> Word | None:
-        """A word comes from its number if that is written apart, and otherwise from its first part."""
-        if not (origins := self._make.files.marks.origins(marked)):
-            return None
-        numbers = (each for each in origins if _NUMBER.search(each.raw))
-        origin = origins[0] if marked.startswith("-I") else next(numbers, origins[0])
-        return Word(unquoted(plain(marked)), *self._make.placed(origin)[1:])
-
-
 class Recipes:
     """The caller gives its commands their releases: those left in the evaluation's variables afterwards."""
 
-    def __init__(self, evaluation: Evaluation, calls: Calls, condition: str | None) -> None:
-        self._make, self._files, self._calls, self._condition = evaluation, evaluation.files, calls, condition
+    def __init__(self, evaluation: Evaluation, splitter: RecipeSplitter, condition: str | None) -> None:
+        self._make, self._files, self._splitter, self._condition = (
+            evaluation,
+            evaluation.files,
+            splitter,
+            condition,
+        )
         self._assigned: list[tuple[str, Assignment]] = evaluation.events(Event.ASSIGNED)
         self._rules = [rule for rule in evaluation.rules if rule[1]]
         self._idle: set[str] = set()  # Recipes that run no compiler of interest.
@@ -129,11 +65,11 @@ class Recipes:
             for target, recipes in self._rules
             for own in self._assignments_for(target)
             for recipe, line in self._lines(target, recipes, own, unset)
-            for call in self._calls.of_line(line, recipe)
+            for call in self._splitter.of_line(line, recipe)
         ]
         if objects := self._sources_of_objects:
-            call = self._calls.of_words(make.expand(_BUILT_IN).split(), _BUILT_IN)
-            found.append((Target((), objects), _BUILT_IN, call))
+            call = self._splitter.of_words(make.expand(_BUILT_IN).split(), _BUILT_IN)
+            found.append((MakeTarget((), objects), _BUILT_IN, call))
         libraries = {
             _stem(name): posixpath.join(make.folder, target.names[0])
             for target, _, call in found
@@ -159,7 +95,7 @@ class Recipes:
                 _, path, start, _, statement = make.placed(self._assigned[-1][1].value)
                 tool = Tool.ARCHITECTURES if name == "SMS" else Tool.NVCC
                 words = [each + LISTED * (name == "SMS") for each in value.split()]
-                call = self._calls.of_flags(tool, words, Word("", path, start + 1, start + 1, statement))
+                call = self._splitter.of_flags(tool, words, Word("", path, start + 1, start + 1, statement))
                 yield self._command(call._replace(place=call.words[0]), None, None if is_flags else (), None)
 
     @cached_property
@@ -172,7 +108,7 @@ class Recipes:
         names = {name: bool(_FLAGS.search(name)) for name, _ in self._assigned if name not in used}
         return [(name, is_flags) for name, is_flags in names.items() if is_shared or is_flags]
 
-    def _assignments_for(self, target: Target) -> list[tuple[Assignment, ...]]:
+    def _assignments_for(self, target: MakeTarget) -> list[tuple[Assignment, ...]]:
         """None, and each set of variables that some of the rule's targets have."""
         if not (own := self._own_variables):
             return [()]
@@ -183,7 +119,7 @@ class Recipes:
         return [*([] if is_covered else [()]), *groups.values()]
 
     def _lines(
-        self, target: Target, recipes: list[Text], own: tuple[Assignment, ...], unset: _Bindings
+        self, target: MakeTarget, recipes: list[Text], own: tuple[Assignment, ...], unset: _Bindings
     ) -> list[tuple[Text, str]]:
         automatic = (("@", "".join(target.names[:1])), ("<", "".join(target.prerequisites[:1])), *unset)
 
@@ -205,22 +141,30 @@ class Recipes:
         return self._make.variables.tried(expanded) if own else expanded()
 
     def _line(self, recipe: Text, automatic: _Bindings) -> str:
-        line = self._make.bound(dict(automatic), partial(self._make.expand, recipe))
-        matters = any(each in line for each in _MATTERS) or ("/include" in line and _INCLUDES.search(line))
-        return line if matters else ""
+        """Empty if it cannot matter. Such a line, as one that prints the release, tells no releases apart."""
+        make, everyone = self._make, self._make.variables.releases
+        expanded = partial(make.bound, dict(automatic), partial(make.expand, recipe))
+        if _matters(line := expanded()):
+            return line
+        if make.variables.releases != everyone:
+            make.variables.releases = everyone
+            make.variables.agreed(lambda _: _matters(expanded()), None)
+        return ""
 
     def _command(
-        self, call: _Call, recipe: Text | None, sources: tuple[str, ...] | None, library: str | None
+        self, call: RecipeCall, recipe: Text | None, sources: tuple[str, ...] | None, library: str | None
     ) -> Command:
         make, is_default = self._make, not call.architectures or call.architectures <= self._defaults
-        site = Site(make, call.words, call.texts, recipe, call.headers)
+        site = MakeSite(make, call.words, call.texts, recipe, call.headers)
+        if recipe and call.has_computed_target:
+            self._files.tree.unchecked["architectures that a program computes"].add(make.script)
         assert call.tool
         told = sources, library, self._condition, is_default, (), site
         return Command(
             make.script, self._files.tree.settings.releases[0], call.tool, call.words, call.place, *told
         )
 
-    def _sources(self, target: Target, units: list[str]) -> list[str]:
+    def _sources(self, target: MakeTarget, units: list[str]) -> list[str]:
         names = [*self._files.remembered(_units, target.prerequisites), *units]
         if suffixes := re.fullmatch(r"(\.\w+)\.\w+", "".join(target.names)):
             names.append(f"%{suffixes[1]}")
@@ -302,21 +246,8 @@ def nvcc_as_written(make: Evaluation, text: Text) -> Text | None:
     return None
 
 
-def _toolkit_headers(words: Sequence[Word]) -> Iterator[Word]:
-    for word, after in zip(words, (*words[1:], *words[-1:]), strict=True):
-        option = word.text.startswith(("-I", "-isystem")) and re.match(r"-I|-isystem=?", word.text)
-        if option and _TOOLKIT_HEADERS.search(word.text[option.end() :] or after.text):
-            yield word
-
-
-def _simple_commands(line: str) -> Iterator[list[str]]:
-    words: list[str] = []
-    for token in (*_TOKEN.findall(line), ";"):
-        if token in ";&|\n":
-            yield words
-            words = []
-        else:
-            words.append(token)
+def _matters(line: str) -> bool:
+    return any(map(line.__contains__, _MATTERS)) or ("/include" in line and bool(_INCLUDES.search(line)))
 
 
 def _units(names: tuple[str, ...]) -> list[str]:

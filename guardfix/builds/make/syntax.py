@@ -28,7 +28,7 @@ _MOST_ALIKE = 16  # Blocks kept for one first line, so that a look-up stays chea
 
 
 @dataclass(eq=False)
-class Block:
+class MakeBlock:
     """One line, conditional or define at the top of a file. Makefiles that have the same one share it."""
 
     path: str  # Empty in the file at which the build starts.
@@ -41,7 +41,7 @@ class Text(NamedTuple):
     """Unexpanded, with each backslash-newline as blanks. Its positions count from the start of its block."""
 
     raw: str
-    block: Block | None  # None for the text of an $(eval), which has its marks already.
+    block: MakeBlock | None  # None for the text of an $(eval), which has its marks already.
     start: int
     statement: int
 
@@ -95,27 +95,27 @@ class Conditional(NamedTuple):
 Statement = Assignment | Rule | Recipe | Include | Expansion | Conditional
 
 
-Known = dict[tuple[str, bool, str], list[Block]]  # By their path, whether a rule is open, and first line.
+Known = dict[tuple[str, bool, str], list[MakeBlock]]  # By their path, whether a rule is open, and first line.
 
 
-def blocks(text: str, path: str, known: Known | None) -> dict[Block, int]:
+def blocks(text: str, path: str, known: Known | None) -> dict[MakeBlock, int]:
     """Each with its start. Without `known`, the text is that of an $(eval)."""
     text = " " * len(BOM) + text[len(BOM) :] if text.startswith(BOM) else text
-    found, position, in_rule = dict[Block, int](), 0, False
+    found, position, in_rule = dict[MakeBlock, int](), 0, False
     while line := _LINE.search(text, position):
         start, alike = line.start(), [] if known is None else known.setdefault((path, in_rule, line[0]), [])
         for block in alike:
             if text.startswith(block.text, start) and block not in found:
                 break
         else:
-            _read(block := Block(path, in_rule=in_rule), text, start, known is not None)
+            _read(block := MakeBlock(path, in_rule=in_rule), text, start, known is not None)
             if block.text.endswith("\n") and len(alike) < _MOST_ALIKE:
                 alike.append(block)
         found[block], position, in_rule = start, start + len(block.text), block.in_rule
     return found
 
 
-def _read(block: Block, text: str, first: int, is_written: bool) -> None:
+def _read(block: MakeBlock, text: str, first: int, is_written: bool) -> None:
     body, owner = block.statements, block if is_written else None
     opened: list[tuple[Conditional, list[Statement]]] = []
     lines, end = _LINE.finditer(text, first), first

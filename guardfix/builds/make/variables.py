@@ -46,7 +46,7 @@ _RELEASE = " release"  # Counts as read by work that asks the toolkit.
 _MOST_WAYS = 16  # Kept of one piece of work, so that a look-up stays cheap.
 
 
-class Variables:
+class MakeVariables:
     """Work is done for the oldest of `releases`, one bit each. Those that it would not hold for drop out."""
 
     def __init__(self, values: Mapping[str, Variable], releases: int, effects: Effects) -> None:

@@ -14,7 +14,7 @@ from typing import NamedTuple
 from guardfix.builds.commands import Objection, Tool, Word
 from guardfix.builds.make.evaluate import GUARD, Evaluation
 from guardfix.builds.make.marks import unquoted
-from guardfix.builds.make.recipes import Site, nvcc_as_written
+from guardfix.builds.make.recipes import MakeSite, nvcc_as_written
 from guardfix.builds.make.syntax import Assignment, Statement, Text, written_words
 from guardfix.builds.make.variables import Event
 from guardfix.builds.nvcc_options import named_architectures
@@ -29,6 +29,8 @@ from guardfix.rules import registry
 from guardfix.rules.builds.faults import BuildFault
 
 _REFERENCE = re.compile(r"\$[({]([\w.-]+)[)}]")
+_PROBE = re.compile(rf"\n{GUARD}\s*=")
+_OTHER_MAKES = re.compile(r"\n(?i:!\s*if|\.if(?:n?def)?\b)")
 _GNU_FUNCTION = re.compile(r"\$[({](?:shell|if|call|foreach|patsubst|wildcard|addprefix|filter) ")
 
 
@@ -53,7 +55,9 @@ class _Makefile:
     def __init__(self, tree: Tree, path: str, faults: Sequence[BuildFault]) -> None:
         self._path, self._faults, self._releases = path, faults, tree.settings.releases
         self._text = (tree.data(path) or b"").decode("latin-1")
-        self._probe: list[Edit] | None = None
+        self._probe: list[Edit] | None = [] if _PROBE.search(f"\n{self._text}") else None
+        is_portable = path.endswith(".am") and not _GNU_FUNCTION.search(self._text)
+        self._is_for_others = is_portable or bool(_OTHER_MAKES.search(f"\n{self._text}"))
 
     def mend(self, fault: BuildFault) -> Mend:
         guards: list[Edit] = []
@@ -72,8 +76,7 @@ class _Makefile:
         return Mend((fault,), (*probe, *guards))
 
     def _require_gnu_make(self, word: Word) -> None:
-        is_portable = self._path.endswith(".am") and not _GNU_FUNCTION.search(self._text)
-        if is_portable or re.search(r"(?mi)^(?:!\s*if|\.if(?:n?def)?\b)", self._text):
+        if self._is_for_others:
             raise NoGuard("the file is not written for GNU Make alone")
         if re.search(r"\$\{[a-z-]+ [^}]*\Z", self._text[word.statement : word.start]):
             raise NoGuard("a function in braces would split the guard at its commas")
@@ -84,9 +87,7 @@ class _Makefile:
             lambda: defaultdict(list)
         )
         too_new: dict[tuple[int, int], bool] = {}
-        for each in {
-            (each.words, each.instead, each.release, each.word): each for each in objections
-        }.values():
+        for each in {(o.words or o.word, o.instead, o.release): o for o in objections}.values():
             if span := self._written_span(each):
                 new = " ".join(each.instead or ())
                 texts[span][each.release] = max(texts[span].get(each.release, ""), new, key=len)
@@ -127,7 +128,7 @@ class _Makefile:
         """An option goes with its value, however that is computed."""
         if objection.rule != registry.REJECTED_OPTION:
             return None
-        site: Site = objection.command.detail
+        site: MakeSite = objection.command.detail
         origin = site.evaluation.origins(site.marked(objection.words[0]))[0]
         written = self._words_from(origin.start)[: len(objection.words)]
         if origin.path != self._path or len(written) < len(objection.words) or origin.text[0] != "-":
@@ -152,12 +153,12 @@ class _Makefile:
         if is_listed and not any(each.instead for each in objections):
             return ""
         new = written.replace(found[0], spelled)
-        statement = self._text[first.word.statement :].partition("\n")[0]
+        statement = self._text[first.word.statement : self._text.find("\n", first.word.statement) + 1 or None]
         return "" if is_listed and new in statement.split() else new
 
     def _place_for_flag(self, objection: Objection) -> int:
         """Right after the program, so that the user's own flags come later."""
-        site: Site = objection.command.detail
+        site: MakeSite = objection.command.detail
         if not site.recipe or site.headers:
             return objection.word.start
         text = nvcc_as_written(site.evaluation, site.recipe)
@@ -201,8 +202,6 @@ class _Makefile:
 
     def _probe_edits(self) -> list[Edit]:
         """One definition serves all the guards of the file."""
-        if re.search(rf"(?m)^{GUARD}\s*=", self._text):
-            return []
         if self._probe is None:
             objections = [
                 o for f in self._faults if f.finding.rule != registry.CCCL_FOLDER for o in f.objections
@@ -221,13 +220,14 @@ class _Makefile:
             offset = self._place_for_probe(make, nvcc, min(each.word.statement for each in objections))
             newline = "\r\n" if "\r\n" in self._text[:4000] else "\n"
             gap = "" if re.match(r"\r?\n", self._text[offset : offset + 2]) else "\n"
-            before = "" if re.search(r"(?:\A|\n\r?\n)\Z", self._text[:offset].removeprefix(BOM)) else "\n"
+            above = self._text[:offset].removeprefix(BOM)
+            before = "" if not above or above.endswith(("\n\n", "\n\r\n")) else "\n"
             text = f"{before}{_text('probe', nvcc=nvcc)}\n{gap}".replace("\n", newline)
             self._probe = [self._edit(offset, offset, text, order=-1)]
         return self._probe
 
     @staticmethod
-    def _nvcc(site: Site) -> str:
+    def _nvcc(site: MakeSite) -> str:
         recipes = [site.recipe] if site.recipe else []
         recipes += (recipe for _, its in site.evaluation.rules for recipe in its)
         word = next(filter(None, (nvcc_as_written(site.evaluation, each) for each in recipes)), None)

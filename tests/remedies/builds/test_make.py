@@ -5,6 +5,7 @@ import subprocess
 
 import pytest
 
+from guardfix.builds.make.evaluate import Evaluation
 from guardfix.catalog.releases import RELEASES, parse_release
 from guardfix.engine import Engine
 from guardfix.model import Safety
@@ -322,3 +323,58 @@ def test_a_fragment_that_nothing_includes_is_fixed_too(project):
 def test_a_default_is_a_note_once_the_run_names_its_architectures(project):
     plan = project(f"SMS ?= 35\nF = -arch=sm_$(SMS){RULE}", architectures=(800,)).plan()
     assert [finding.note for finding in plan.unfixed] == [True]
+
+
+def failing(plan):
+    return {(f.path, f.line, f.symbol): " ".join(map(str, f.fails_on)) for f in plan.findings}
+
+
+def test_makefiles_with_the_same_lines_keep_their_own_places_values_and_folders(project):
+    shared = "ifdef N\nF = -arch=sm_$(N)\nendif\n-include local.mk\n" + RULE
+    tree = project(
+        {
+            "a/Makefile": f"N = 52\n{shared}",
+            "b/Makefile": f"N = 80\n{shared}",
+            "c/Makefile": f"# Older.\nN = 52\n{shared}",
+            "d/Makefile": f"N = 52\n{shared}",
+            "d/local.mk": "N = 60\n",
+        }
+    )
+    places = ("a/Makefile", 1, "sm_52"), ("c/Makefile", 2, "sm_52"), ("d/local.mk", 1, "sm_60")
+    assert failing(tree.plan()) == dict.fromkeys(places, "13.0")
+
+
+def test_a_repeated_line_is_reported_where_it_counts(project):
+    tree = project("F = -arch=sm_52\nF = -arch=sm_80\nF = -arch=sm_52\n" + RULE)
+    assert failing(tree.plan()) == {("Makefile", 3, "sm_52"): "13.0"}
+
+
+@pytest.mark.parametrize(
+    "lines",
+    [
+        "F := $(if $(filter 12,$(MAJOR)),-arch=sm_35,-arch=sm_80)",
+        "F = -arch=sm_80\nifeq ($(MAJOR),12)\nF = -arch=sm_35\nendif",
+        "F11 = -arch=sm_80\nF12 = -arch=sm_35\n$(eval F = $(F$(MAJOR)))",
+        "G = $(if $(filter $1,$(MAJOR)),$2)\nF = $(call G,12,-arch=sm_35) $(call G,11,-arch=sm_37)",
+        "ifdef MAJOR\nifeq ($(MAJOR),12)\nb.o: a.cu\n\tnvcc -arch=sm_35 -c $<\nendif\nendif",
+        "b$(MAJOR).o: a.cu\n\tnvcc $(B) -c $<\nb12.o: B = -arch=sm_35",
+    ],
+)
+def test_each_release_gets_its_own_values_and_rules(project, lines):
+    (finding,) = project(MAJOR + lines + "\n" + RULE).plan().findings
+    assert (finding.symbol, finding.fails_on) == ("sm_35", tuple(r for r in RELEASES if r.major == 12))
+
+
+def test_a_function_is_expanded_once_for_the_same_arguments(project, monkeypatch):
+    expanded, expand = [], Evaluation.expand
+    monkeypatch.setattr(Evaluation, "expand", lambda *given: expanded.append(given[1].raw) or expand(*given))
+    text = MAJOR + "G = -arch=sm_$10\nA := $(call G,8)\nF := $(call G,8) -DV=$(MAJOR)\n" + RULE
+    assert not project({"a/Makefile": text, "b/Makefile": text}).plan().findings
+    assert expanded.count("-arch=sm_$10") == 1
+
+
+def test_a_recipe_that_only_runs_nvcc_on_some_releases_is_read_on_those(project):
+    tree = project(
+        MAJOR + "a.o: a.cu\n\techo $(MAJOR)\n\t$(if $(filter 13,$(MAJOR)),nvcc -arch=sm_52 -c $<)\n"
+    )
+    assert failing(tree.plan()) == {("Makefile", 4, "sm_52"): "13.0"}
