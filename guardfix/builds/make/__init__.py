@@ -72,8 +72,12 @@ class _Script:
                 exported += kept
                 if has_nvcc := _runs_nvcc(run):
                     seen.update((None, *evaluation.events(Event.TAKEN)))
-                if has_nvcc or not settings:
-                    further |= {each: dict([way]) for each, way in evaluation.events(Event.UNTAKEN)}
+                for each, (name, value) in (
+                    evaluation.events(Event.UNTAKEN) if has_nvcc or not settings else ()
+                ):
+                    # A variable that leads there on one release is better than forcing the arm on all.
+                    if name is not each or each not in further:
+                        further[each] = {name: value}
                 steps += evaluation.variables.steps
                 self._included.update(evaluation.events(Event.INCLUDED))
                 self._note(

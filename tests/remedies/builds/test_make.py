@@ -378,3 +378,10 @@ def test_a_recipe_that_only_runs_nvcc_on_some_releases_is_read_on_those(project)
         MAJOR + "a.o: a.cu\n\techo $(MAJOR)\n\t$(if $(filter 13,$(MAJOR)),nvcc -arch=sm_52 -c $<)\n"
     )
     assert failing(tree.plan()) == {("Makefile", 4, "sm_52"): "13.0"}
+
+
+@pytest.mark.parametrize("major", [12, 13])
+def test_an_option_under_a_version_test_is_only_read_on_its_releases(project, major):
+    tree = project(f"{MAJOR}ifndef A\nelse ifeq ($(MAJOR),{major})\nF = -arch=sm_35\nendif{RULE}")
+    (finding,) = tree.plan().findings
+    assert (finding.condition, {release.major for release in finding.fails_on}) == ("A=1", {major})
