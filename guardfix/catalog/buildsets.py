@@ -51,6 +51,7 @@ def releases_in(builds: int) -> tuple[Release, ...]:
     return tuple(release for release, mask in OF_RELEASE.items() if builds & mask)
 
 
+@cache
 def whole_releases(builds: int) -> int:
     return of_releases(releases_in(builds))
 

@@ -1,6 +1,7 @@
 """Finds the edits through which a working build would gain or lose code."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import cache
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -13,25 +14,22 @@ from guardfix.model import Edit
 from guardfix.model.reach import SUMMARY, Reach, both, ever, options_in
 from guardfix.preprocess.program import Program
 
+Piece = tuple[Reach, list[str]]  # Tokens, with the builds that compile them.
+
 
 class Version(NamedTuple):
-    """A file before or after the patch, as the working builds see it."""
+    """A file before or after the patch."""
 
     program: Program
     source: Source
-    working: Reach
 
     def reach_at(self, offset: int) -> Reach:
-        return both(self.program.reach_at(self.source, offset), self.working)
+        return self.program.reach_at(self.source, offset)
 
-    def tokens(self, span: Span) -> list[list[str]]:
-        """Those that each release, and each other back end, compiles of a span."""
-        pieces = [
-            (ever(self.reach_at(start)), tokens_in(self.source.code, start, end))
-            for start, end in self.stretches(span, set())
-        ]
-        masks = (*buildsets.OF_RELEASE.values(), buildsets.HIP, buildsets.MUSA)
-        return [[token for reach, tokens in pieces if reach & mask for token in tokens] for mask in masks]
+    def pieces(self, span: Span, builds: Reach) -> list[Piece]:
+        """What some of the builds compile of a span."""
+        stretches = ((both(self.reach_at(each.start), builds), each) for each in self.stretches(span, set()))
+        return [(reach, tokens_in(self.source.code, *stretch)) for reach, stretch in stretches if reach]
 
     def stretches(self, span: Span, cuts: set[int]) -> Iterator[Span]:
         """The code in a span, cut at each directive and at the given offsets."""
@@ -44,17 +42,36 @@ class Version(NamedTuple):
                 yield Span(start, end)
 
 
-def edits_changing(old: Version, new: Version, changes: Changes) -> Iterator[Edit]:
-    """What an edit replaces must have the same tokens. All other code must keep the builds that reach it."""
-    for edit, span in changes.placed():
-        if edit.start < edit.end and old.tokens(Span(edit.start, edit.end)) != new.tokens(span):
+def edits_changing(
+    old: Version, new: Version, changes: Changes, working_but_for: Callable[..., Reach]
+) -> Iterator[Edit]:
+    """What an edit replaces must have the same tokens. All other code must keep the builds that reach it.
+
+    `working_but_for` gives the builds that the uses of some fixes do not break. Those of all a file's
+    fixes can have thousands of options, so they are only asked about what an edit's own do not explain.
+    """
+    spared = cache(lambda edit: working_but_for(*changes.owners[edit]))
+    working = cache(lambda: working_but_for(*changes.all_owners))
+    for edit, span in (each for each in changes.placed() if each[0].start < each[0].end):
+        before, after = old.pieces(Span(edit.start, edit.end), spared(edit)), new.pieces(span, spared(edit))
+        if before != after and _tokens(before, working()) != _tokens(after, working()):
             yield edit
     cuts = {edge for _, span in changes.placed() for edge in span}
     for start, _ in new.stretches(Span(0, len(new.source.code)), cuts):
         edit, origin = changes.edit_at(start), changes.origin(start)
-        is_replacement = origin is None and edit.start < edit.end
-        if not is_replacement and _differ(0 if origin is None else old.reach_at(origin), new.reach_at(start)):
+        if origin is None and edit.start < edit.end:
+            continue
+        was, now = 0 if origin is None else old.reach_at(origin), new.reach_at(start)
+        is_changed = was != now and both(was, spared(edit)) != both(now, spared(edit))
+        if is_changed and _differ(both(was, working()), both(now, working())):
             yield edit
+
+
+def _tokens(pieces: list[Piece], builds: Reach) -> list[list[str]]:
+    """Those that each release, and each other back end, compiles."""
+    live = [(ever(both(reach, builds)), tokens) for reach, tokens in pieces]
+    masks = (*buildsets.OF_RELEASE.values(), buildsets.HIP, buildsets.MUSA)
+    return [[token for reach, tokens in live if reach & mask for token in tokens] for mask in masks]
 
 
 def _differ(before: Reach, after: Reach) -> bool:

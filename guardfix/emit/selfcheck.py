@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from functools import cached_property
+from functools import cache, cached_property
 from typing import NamedTuple
 
 from guardfix.catalog import buildsets
@@ -52,6 +52,7 @@ class SelfCheck:
         self._before, self._oracle = facts.program, facts.oracle
         self._scanner, self._backends = scanner, backends
         self._uses, self._known = uses, set(map(_key, uses))
+        self._last = facts.program, dict[str, bytes]()  # The latest patched program, with its changed files.
 
     def faults(self, claims: Sequence[Claim]) -> dict[Fix, str]:
         """The fixes that do not hold, each with the first reason."""
@@ -66,7 +67,7 @@ class SelfCheck:
         near = [use for path in sorted(paths) for use in self._by_file[path]]
         if not near:
             return []
-        left = {key for key, _ in self._failing(self._patched(changes_of([fix])), paths, True)}
+        left = {key for key, _ in self._failing(self._patched(changes_of([fix])), paths, None)}
         return [use for use in near if _key(use) not in left]
 
     @cached_property
@@ -107,12 +108,23 @@ class SelfCheck:
     def _patched(self, changes: Mapping[str, Changes]) -> _Patched:
         data = self._before.tree.data
         files = {path: apply_edits(data(path) or b"", its.edits) for path, its in changes.items()}
-        return _Patched(self._before.with_files(files), changes)
+        base, known = self._last
+        has_stale_file = any(data(path) is None for path in known.keys() - files.keys())
+        if has_stale_file or base.tree.problems != self._before.tree.problems:
+            base, known = self._before, {}
+        # Most files are the same from one check to the next, and keep what has been read of them.
+        wanted = {path: data(path) or b"" for path in known} | files
+        program = base.with_files({path: text for path, text in wanted.items() if text != known.get(path)})
+        self._last = program, files
+        return _Patched(program, changes)
 
     def _failing(
-        self, after: _Patched, watched: Iterable[str], has_repair: bool
+        self, after: _Patched, watched: Iterable[str], operators: Sequence[Use] | None
     ) -> Iterator[tuple[_Key, Use]]:
-        """The uses that fail after the changes, in the changed files and the watched ones."""
+        """The uses that fail after the changes, in the changed files and the watched ones.
+
+        Of the known `operators`, only those are judged again. Without them, all are looked for anew.
+        """
         program, changes = after
         paths = sorted({*changes, *watched})
         scanned = ((path, self._scanner.scan(program.tree, path)) for path in paths)
@@ -120,10 +132,10 @@ class SelfCheck:
         # Following the half types again is slow, and only tells something where a fix may be about them.
         written = {path: b"".join(edit.text for edit in its.edits) for path, its in changes.items()}
         with_halves = {path for path, text in written.items() if b"half" in text or b"bfloat16" in text}
-        operators = [use for path in paths for use in self._by_file.get(path, ()) if use.operands]
-        if has_repair:  # Another guard may let the type get elsewhere, or not get there.
-            with_halves |= {use.source.path for use in operators}
-        kept = () if has_repair else filter(None, (_operator_in(after, use) for use in operators))
+        if operators is None:  # After a repair, the type may get elsewhere, or not get there.
+            known = (use for path in paths for use in self._by_file.get(path, ()))
+            with_halves |= {use.source.path for use in known if use.operands}
+        kept = filter(None, (_operator_in(after, use) for use in operators or ()))
         facts = Facts(program, self._scanner, self._oracle)
         for use in locate(facts, hits, lambda _: None, with_halves, kept).uses:
             key = _key(use)
@@ -136,7 +148,8 @@ class SelfCheck:
         # A fallback repeats the lines around it, and with them any use that has no fix.
         left = {(key.path, key.name) for key in self._known - mending.keys()}
         has_repair = any(fix.repair for fix, _ in claims)
-        for key, use in self._failing(after, (key.path for key in mending), has_repair):
+        operators = None if has_repair else [use for _, uses in claims for use in uses if use.operands]
+        for key, use in self._failing(after, (key.path for key in mending), operators):
             if key in mending:
                 yield [mending[key]], _failure(use)
             elif key.offset == _WRITTEN and (key.path, key.name) not in left:
@@ -153,11 +166,15 @@ class SelfCheck:
         )
         if not old or not new:
             return set()
-        broken = union({_broken_by(use) for position in changes.all_owners for use in claims[position][1]})
-        working = either(without(self._before.selected, broken), self._backends(path))
-        return set(
-            edits_changing(Version(self._before, old, working), Version(after.program, new, working), changes)
-        )
+        backends = self._backends(path)
+
+        @cache
+        def working_but_for(*positions: int) -> Reach:
+            broken = union({_broken_by(use) for position in positions for use in claims[position][1]})
+            return either(without(self._before.selected, broken), backends)
+
+        versions = Version(self._before, old), Version(after.program, new)
+        return set(edits_changing(*versions, changes, working_but_for))
 
 
 def _key(use: Use) -> _Key:

@@ -10,8 +10,6 @@ from guardfix.cpp.nodes import Node
 from guardfix.cpp.syntax import Span, Syntax, flat_syntax
 from guardfix.cpp.text import Source
 from guardfix.cpp.tokens import is_word, tokens_in
-from guardfix.facts.use import Use
-from guardfix.model.reach import ever
 
 
 def code_after(source: Source, offset: int) -> int:
@@ -69,9 +67,9 @@ def names_missing(code: str, builds: int) -> bool:
     return any(lacking(entry) & builds for entry in entries_in(code))
 
 
-def fails_wherever(use: Use, code: str) -> bool:
-    """Whether the code names something that every build lacks in which the use fails."""
-    return any(not ever(use.failing) & ~lacking(entry) for entry in entries_in(code))
+def fails_wherever(builds: int, code: str) -> bool:
+    """Whether the code names something that all these builds lack."""
+    return any(not builds & ~lacking(entry) for entry in entries_in(code))
 
 
 def qualified_names(code: str) -> set[str]:

@@ -9,6 +9,7 @@ from guardfix.cpp.scopes import local_of
 from guardfix.cpp.words import offsets_of
 from guardfix.facts.effects import is_zero
 from guardfix.facts.expansions import is_code, names_built
+from guardfix.facts.memory import remembered
 from guardfix.facts.services import Facts
 
 Scope = tuple[str, ...]
@@ -16,17 +17,22 @@ Scope = tuple[str, ...]
 
 def dependents_of(facts: Facts, declaration: Declaration, word: str) -> Iterator[Node]:
     """The mentions of one of its names, but for those that are shown to mean a namesake."""
-    source, scope = declaration.source, declaration.scope
-    rivals = {each.scope for each in facts.symbols.declarations(source, word)} - {scope}
-    for other in facts.program.companions_naming(source.path, word):
+    for other in facts.symbols.files_near(declaration.source, word):
         for offset in offsets_of(other, word):
             node = facts.symbols.node(other, offset) if is_code(other, offset) else None
-            if node and _may_mean(facts, node, offset, declaration, rivals):
+            if node and _may_mean(facts, node, offset, declaration, word):
                 yield node
 
 
-def _may_mean(facts: Facts, node: Node, offset: int, declaration: Declaration, rivals: set[Scope]) -> bool:
-    word, access = node.syntax.text(node.syntax.word_after(offset)), node.parent
+@remembered
+def _rivals(facts: Facts, declaration: Declaration, word: str) -> set[Scope]:
+    """The other scopes that declare the word."""
+    return {each.scope for each in facts.symbols.declarations(declaration.source, word)} - {declaration.scope}
+
+
+@remembered
+def _may_mean(facts: Facts, node: Node, offset: int, declaration: Declaration, word: str) -> bool:
+    access, rivals = node.parent, _rivals(facts, declaration, word)
     if isinstance(node, Declarator) and node.at == offset:
         return node.declaration.role == "member" and node.declaration.scope == declaration.scope
     if access and access.is_a(Form.MEMBER, ".", "->") and not node.next and access.children[0].text != "this":

@@ -1,6 +1,7 @@
 """What a function's own code and result type show of how it says that it has failed."""
 
 from collections.abc import Iterator, Sequence
+from itertools import chain, islice
 
 from guardfix.catalog.entries import Entry
 from guardfix.catalog.names import lookup
@@ -11,6 +12,7 @@ from guardfix.facts import conventions
 from guardfix.facts.effects import effects_in, is_zero
 from guardfix.facts.flow.constants import constant_at, number_of
 from guardfix.facts.flow.state import Exit, Origin, Value
+from guardfix.facts.memory import remembered
 from guardfix.facts.services import Facts
 from guardfix.facts.statuses import failing_status, success_of
 from guardfix.facts.use import Use
@@ -36,20 +38,27 @@ def result_type(facts: Facts, function: Declaration) -> str:
     return " ".join([word for word in words if not is_macro(word)] or words)
 
 
-def returns_in(statements: Sequence[Node]) -> list[Node]:
+@remembered
+def returns_in(_: Facts, body: Node) -> list[Node]:
     """The values of the `return` statements."""
-    jumps = (each for statement in statements for each in statement.walk(Form.LAMBDA, Form.EXPRESSION))
+    jumps = body.walk(Form.LAMBDA, Form.EXPRESSION)
     return [jump.children[0].bare for jump in jumps if jump.is_a(Form.JUMP, "return") and jump.children]
 
 
-def status_calls(statements: Sequence[Node], use: Use) -> Iterator[tuple[Node, Entry, str]]:
+def status_calls(facts: Facts, statements: Sequence[Node], use: Use) -> Iterator[tuple[Node, Entry, str]]:
     """The calls into a CUDA library, each with the status that it can fail with in the use's stead."""
-    for call in filter(is_toolkit_call, effects_in(statements)):
+    for call in (each for statement in statements for each in _toolkit_calls(facts, statement)):
         entry = lookup(call.children[0].word)
         if entry and (status := failing_status(entry, use)):
             yield call, entry, status
 
 
+@remembered
+def _toolkit_calls(_: Facts, code: Node) -> list[Node]:
+    return list(filter(is_toolkit_call, effects_in([code])))
+
+
+@remembered
 def unsupported_value(facts: Facts, function: Declaration, result: str) -> str | None:
     """The value of the project's own kind of status that says "not supported", or else "error"."""
     source, name = function.source, result.rpartition("::")[2]
@@ -72,7 +81,7 @@ def _returned_by_others(facts: Facts, function: Declaration, result: str) -> lis
         if isinstance(other, Declaration) and other.body and name.parent is other.type:
             found |= {
                 each.op: None
-                for each in returns_in([other.body])
+                for each in returns_in(facts, other.body)
                 if each.form is Form.NAME and not local_of(each)
             }
     return list(found)
@@ -80,7 +89,7 @@ def _returned_by_others(facts: Facts, function: Declaration, result: str) -> lis
 
 def _beside_success(facts: Facts, function: Declaration, result: str) -> str | None:
     """For a function that returns a number: the "not supported" among the kin of its name for success."""
-    returned = returns_in([function.body]) if function.body and result not in ("void", "bool") else []
+    returned = returns_in(facts, function.body) if function.body and result not in ("void", "bool") else []
     if any(each.is_a(Form.UNARY, "-") and each.children[0].form is not Form.LITERAL for each in returned):
         return None  # Its codes are negated on the way out.
     names = (
@@ -107,12 +116,13 @@ def _beside_success(facts: Facts, function: Declaration, result: str) -> str | N
 def value_on_cuda_error(facts: Facts, function: Declaration, region: Sequence[Node], use: Use) -> str | None:
     """What it returns when a CUDA call fails, if that is not what it returns at its end when all is well."""
     assert function.body
-    if not returns_in([function.body]):
+    if not returns_in(facts, function.body):
         return None
-    inside = list(status_calls(region, use))
-    calls = {each[0]: each for each in (*inside, *status_calls([function.body], use))}.values()
-    taken = [each for each in calls if not (each[0].parent and each[0].parent.is_a(Form.EXPRESSION, ";"))]
-    for call, entry, status in taken[:_MOST_CALLS]:
+    inside = list(status_calls(facts, region, use))
+    own = {call for call, _, _ in inside}
+    calls = chain(inside, (each for each in status_calls(facts, [function.body], use) if each[0] not in own))
+    taken = (each for each in calls if not (each[0].parent and each[0].parent.is_a(Form.EXPRESSION, ";")))
+    for call, entry, status in islice(taken, _MOST_CALLS):
         failed = facts.handling.exits_after(call, status, use.failing)
         if len({(each.at, each.value.constant) for each in failed}) != 1 or not _is_own_return(
             function, failed[0]
@@ -131,7 +141,7 @@ def value_on_cuda_error(facts: Facts, function: Declaration, region: Sequence[No
         is_same = is_same or (last and text == last.at.children[0].bare.written)
         # A call elsewhere may only decide that there is nothing to do.
         looks_well = way.value.truth is (function.result == "bool" or "*" in function.result)
-        if text and last and not is_same and (not looks_well or any(call is each[0] for each in inside)):
+        if text and last and not is_same and (not looks_well or call in own):
             return text
     return None
 
@@ -163,15 +173,20 @@ def _spelling(way: Exit, status: str, result: str) -> str | None:
     return way.value.constant if is_number or way.value.constant == status else None
 
 
-def value_on_bad_argument(function: Declaration, region: Sequence[Node]) -> str | None:
+def value_on_bad_argument(facts: Facts, function: Declaration, region: Sequence[Node]) -> str | None:
     """What it returns where a pointer is null, if it does work that can fail. An answer will not do."""
-    assert function.body
-    returned = returns_in([function.body])
     does_work = any(
         is_toolkit_call(each) or (each.form is Form.ASSIGN and not local_of(each.children[0]))
         for each in effects_in(region)
     )
-    for value in returned[:-1] if does_work else ():
+    return _value_on_null(facts, function) if does_work else None
+
+
+@remembered
+def _value_on_null(facts: Facts, function: Declaration) -> str | None:
+    assert function.body
+    returned = returns_in(facts, function.body)
+    for value in returned[:-1]:
         is_errno = (
             value.is_a(Form.UNARY, "-")
             and value.children[0].op.startswith("E")
@@ -196,10 +211,11 @@ def _is_on_null(value: Node) -> bool:
     return pointer is not None and "*" in pointer.marks
 
 
-def exception_thrown(body: Sequence[Node]) -> str | None:
+@remembered
+def exception_thrown(_: Facts, body: Node) -> str | None:
     """One of the standard library's that takes a message."""
     thrown = (
-        each.children[0] for each in effects_in(body) if each.is_a(Form.UNARY, "throw") and each.children
+        each.children[0] for each in effects_in([body]) if each.is_a(Form.UNARY, "throw") and each.children
     )
     return next(
         (

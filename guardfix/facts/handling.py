@@ -23,6 +23,7 @@ from guardfix.facts.flow.state import (
     Value,
     is_local,
 )
+from guardfix.facts.memory import Remembering, remembered
 from guardfix.facts.statuses import signature_of
 from guardfix.facts.symbols import Symbols, argument_of, call_by, is_file_local
 from guardfix.facts.values import consumers
@@ -32,7 +33,7 @@ from guardfix.preprocess.program import Program
 DEEPEST_CALLERS = 6
 
 
-class Handling:
+class Handling(Remembering):
     def __init__(self, program: Program, symbols: Symbols) -> None:
         self._program, self._symbols, self.summaries = program, symbols, Summaries(symbols)
         self._callers_cope, self.exits_after = cache(self._ask_callers), cache(self._exits_after)
@@ -45,8 +46,14 @@ class Handling:
 
         A call in a macro's body is asked about at one `site`, or else at each.
         """
+        return self._of_status(call, _outputs_of(function), status, builds, site)
+
+    @remembered
+    def _of_status(
+        self, call: Node, outputs: tuple[str, ...], status: str, builds: Reach, site: Node | None
+    ) -> Answer:
         value = constant(status)._replace(origin=Origin.STATUS)
-        return self._copes(call, [site] if site else None, State(), value, _outputs_of(function), builds, 0)
+        return self._copes(call, [site] if site else None, State(), value, lambda _: outputs, builds, 0)
 
     def of_value(self, call: Node, value: Value, builds: Reach) -> Answer:
         """The same, for any call that gives a value which says that it has failed."""
@@ -248,14 +255,13 @@ def _outliving(function: Node, state: State, origin: Origin) -> list[Path]:
     return [path for path in paths if not is_local(path) or not _is_in(function, path)]
 
 
-def _outputs_of(function: Entry) -> Outputs:
+def _outputs_of(function: Entry) -> tuple[str, ...]:
     signature = signature_of(function)
     types = [parameter.type for parameter in signature.parameters] if signature else []
-    writes = [
+    return tuple(
         "*" if "*" in each and (not each.startswith("const") or "**" in each) and each != "void *" else ""
         for each in types
-    ]
-    return lambda _: writes
+    )
 
 
 def _addresses(call: Node) -> list[str]:

@@ -1,8 +1,11 @@
 """What code takes and gives back: locks, memory, handles, counters and the current device."""
 
+from bisect import bisect_left
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from enum import Enum, auto
 from functools import cache
+from itertools import islice, takewhile
 from typing import NamedTuple
 
 from guardfix.catalog.names import lookup
@@ -12,6 +15,7 @@ from guardfix.cpp.scopes import local_named, local_of
 from guardfix.facts import conventions
 from guardfix.facts.effects import effects_in, effects_with_macros
 from guardfix.facts.flow.state import Frame, is_local
+from guardfix.facts.memory import Remembering, remembered
 from guardfix.facts.symbols import Symbols, call_by
 from guardfix.facts.values import is_toolkit_call
 
@@ -37,34 +41,37 @@ class Act(NamedTuple):
         return not self.things.isdisjoint(other.things) or not (self.things or other.things)
 
 
-class Holding:
+Alike = dict[object, list[Act]]  # Acts in order: by each thing, by None if they have none, and by `(text,)`.
+
+
+class Holding(Remembering):
     def __init__(self, symbols: Symbols) -> None:
         self._symbols = symbols
         self._acts, self._lasting = cache(self._acts_in), cache(self._lasting_in)
 
     def skipped_release(self, function: Node, start: Node, end: int | None = None) -> Node | None:
         """What a `return` in place of a statement would skip, though it undoes something from before that."""
-        acts = [act for body in function.parts("body") for act in self._acts(body, 0)]
-        before = [act for act in acts if act.at.end <= start.start and not _is_on_way_out(act.at, start)]
-        after = [
-            act
-            for act in acts
-            if start.start <= act.at.start < (end or function.end) and _may_follow(act.at, start)
-        ]
-        on_errors = {act.at.text for act in acts if act.at.end <= start.start} - {
-            act.at.text for act in before
-        }
-        for index, act in enumerate(after):
-            if act.deed is Deed.SET and act.at.text in on_errors:  # An earlier way out does it too.
-                return act.at
-            is_fresh = any(isinstance(each, Declarator) and each.start >= start.start for each in act.things)
-            if act.deed is Deed.GIVE and not is_fresh and not _is_taken(act, after[:index]):
-                return act.at
-            if act.deed is Deed.SET and any(
-                each.deed is Deed.SET and _may_undo(act, each) for each in before
-            ):
-                return act.at
+        alike, undoing = self._ledger(function)
+        for position in range(bisect_left(undoing, start.start, key=_start), len(undoing)):
+            act = undoing[position]
+            if _start(act) < (end or function.end) and _may_follow(act.at, start):
+                is_skipped = _gives_back if act.deed is Deed.GIVE else _sets_back
+                if is_skipped(act, start, alike):
+                    return act.at
         return None
+
+    @remembered
+    def _ledger(self, function: Node) -> tuple[Alike, list[Act]]:
+        """Its acts, and those of them that may undo an earlier one or something from outside."""
+        alike: Alike = defaultdict(list)
+        undoing = []
+        for act in (act for body in function.parts("body") for act in self._acts(body, 0)):
+            keys = [(act.at.text,), *(act.things or [None])]
+            if act.deed is Deed.GIVE or (act.deed is Deed.SET and any(key in alike for key in keys)):
+                undoing.append(act)
+            for key in keys:
+                alike[key].append(act)
+        return alike, undoing
 
     def undoes(self, statement: Node, earlier: Sequence[Node]) -> bool:
         """Whether a statement gives back, or sets back, what earlier ones took or set."""
@@ -98,7 +105,7 @@ class Holding:
         if effect.form is Form.CALL:
             yield from self._acts_of_call(effect, depth)
         elif effect.form is Form.NAME:
-            yield from self._acts_inside(effect, effect.word, frozenset(), depth)
+            yield from self._acts_inside(effect, effect.word, depth)
         elif effect.is_a(Form.UNARY, "delete"):
             yield Act(Deed.GIVE, _things(target), effect)
         elif effect.is_a(Form.ASSIGN, "=") and any(effects_in(effect.children[1:])):
@@ -122,13 +129,12 @@ class Holding:
 
     def _acts_of_call(self, call: Node, depth: int) -> Iterator[Act]:
         word = call.callee.word if call.callee else ""
-        things = frozenset({"the context stack"}) if word in _STACKED else _things(call)
         if word in _CURRENT:
             yield Act(Deed.SET, frozenset({_CURRENT[word]}), call)
         elif word in conventions.RELEASING or (is_toolkit_call(call) and conventions.undoes(word)):
-            yield Act(Deed.GIVE, things, call)
+            yield Act(Deed.GIVE, _concerned(call), call)
         elif word in conventions.LOCKING or (is_toolkit_call(call) and conventions.begins(word)):
-            yield Act(Deed.TAKE, things, call)
+            yield Act(Deed.TAKE, _concerned(call), call)
         else:
             yield from (
                 Act(Deed.TAKE, _things(each), call) for each in call.arguments if each.is_a(Form.UNARY, "&")
@@ -138,15 +144,19 @@ class Holding:
                 and call.parent
                 and call.parent.form in (Form.EXPRESSION, Form.MACRO, Form.CALL)
             ):
-                yield from self._acts_inside(call, word, things, depth)
+                yield from self._acts_inside(call, word, depth)
 
-    def _acts_inside(self, call: Node, word: str, things: Things, depth: int) -> Iterator[Act]:
+    def _acts_inside(self, call: Node, word: str, depth: int) -> Iterator[Act]:
+        if depth >= _DEEPEST:
+            return
         bodies = [each.root for each in self._symbols.macros_at(call)]
         bodies = bodies or [each.body for each in self._symbols.functions(call) if each.body]
         is_known = conventions.is_output(word) or conventions.is_check(word) or conventions.is_stop(word)
         if not bodies and not is_known and call.parent and call.parent.form is not Form.CALL and not depth:
-            yield Act(Deed.SET, things, call)
-        for act in (act for body in bodies if depth < _DEEPEST for act in self._lasting(body, depth + 1)):
+            yield Act(Deed.SET, _concerned(call), call)
+        acts = [act for body in bodies for act in self._lasting(body, depth + 1)]
+        things = _concerned(call) if acts else frozenset()
+        for act in acts:
             outer = _outer(act)
             is_through_parameter = outer != act.things or act.at.syntax.is_macro
             yield Act(act.deed, outer | things if is_through_parameter else outer, call)
@@ -157,12 +167,9 @@ class Holding:
         given = [
             act
             for index, act in enumerate(acts)
-            if act.deed is Deed.GIVE and not _is_taken(act, acts[:index])
-        ]
-        given = [
-            act
-            for act in given
-            if not any(isinstance(each, Declarator) and each.declaration.is_statement for each in act.things)
+            if act.deed is Deed.GIVE
+            and not any(isinstance(each, Declarator) and each.declaration.is_statement for each in act.things)
+            and not _is_taken(act, acts[:index])
         ]
         released = [act.things for act in acts if act.deed is Deed.GIVE]
         freed, has_unnamed = frozenset().union(*released), not all(released)
@@ -174,8 +181,44 @@ class Holding:
         )
 
 
+def _start(act: Act) -> int:
+    return act.at.start
+
+
+def _gives_back(release: Act, start: Node, alike: Alike) -> bool:
+    """Something from before the start."""
+    if any(isinstance(each, Declarator) and each.start >= start.start for each in release.things):
+        return False
+    between: dict[int, Act] = {}
+    for acts in (alike[key] for key in release.things or [None]):
+        later = (acts[at] for at in range(bisect_left(acts, start.start, key=_start), len(acts)))
+        between |= {id(each): each for each in takewhile(lambda each: each is not release, later)}
+    return not _is_taken(release, [each for each in between.values() if _may_follow(each.at, start)])
+
+
+def _sets_back(setting: Act, start: Node, alike: Alike) -> bool:
+    """What was set before the start. Or else only an earlier way out does it too."""
+
+    def before(key: object) -> Iterator[Act]:
+        acts = takewhile(lambda each: _start(each) < start.start, alike[key])
+        return (each for each in acts if each.at.end <= start.start)
+
+    settings = (each for each in before(next(iter(setting.things), None)) if each.deed is Deed.SET)
+    if any(_may_undo(setting, each) and not _is_on_way_out(each.at, start) for each in settings):
+        return True
+    text = (setting.at.text,)
+    return any(before(text)) and all(_is_on_way_out(each.at, start) for each in before(text))
+
+
 def _outer(act: Act) -> Things:
     return frozenset(each for each in act.things if isinstance(each, str))
+
+
+def _concerned(call: Node) -> Things:
+    """What a call, or a macro without arguments, may take or give back."""
+    if call.form is not Form.CALL:
+        return frozenset()
+    return frozenset({"the context stack"}) if call.callee and call.callee.word in _STACKED else _things(call)
 
 
 def _things(node: Node) -> Things:
@@ -186,9 +229,13 @@ def _things(node: Node) -> Things:
 
 def _is_taken(release: Act, earlier: Sequence[Act]) -> bool:
     """A counter that went up once is only good for going down once."""
-    passed = [each for each in earlier if each.concerns(release) and not _is_on_way_out(each.at, release.at)]
-    again = (each for each in passed if each.at.text == release.at.text and _is_always_before(each, release))
-    return sum(each.deed is Deed.TAKE for each in passed) > sum(each.deed is Deed.GIVE for each in again)
+    text, related = release.at.text, [each for each in earlier if each.concerns(release)]
+    again = (
+        it for it in related if it.deed is Deed.GIVE and it.at.text == text and _is_always_before(it, release)
+    )
+    given = sum(not _is_on_way_out(each.at, release.at) for each in again)
+    taken = (each for each in related if each.deed is Deed.TAKE and not _is_on_way_out(each.at, release.at))
+    return any(islice(taken, given, None))
 
 
 def _is_always_before(earlier: Act, later: Act) -> bool:

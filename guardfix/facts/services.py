@@ -8,6 +8,7 @@ from guardfix.facts.candidates import Scanner
 from guardfix.facts.detection import Detection
 from guardfix.facts.expansions import Expansions, Place
 from guardfix.facts.meanings import Meanings
+from guardfix.facts.memory import Remembering
 from guardfix.facts.namespaces import Namespaces
 from guardfix.facts.oracle import Oracle
 from guardfix.facts.own import OwnNames
@@ -20,7 +21,7 @@ if TYPE_CHECKING:
     from guardfix.facts.holding import Holding
 
 
-class Facts:
+class Facts(Remembering):
     """One tree's macros, declarations and types. A patched tree gets its own."""
 
     def __init__(self, program: Program, scanner: Scanner, oracle: Oracle) -> None:

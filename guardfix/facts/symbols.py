@@ -1,8 +1,8 @@
 """From a name to the project's definitions of it, and from a declaration to the names that may mean it."""
 
-from collections.abc import Callable, Iterator
-from functools import cache, wraps
-from typing import Any, Concatenate, NamedTuple, ParamSpec, TypeVar
+from collections.abc import Iterator
+from functools import cache
+from typing import NamedTuple
 
 from guardfix.cpp.nodes import Declaration, Declarator, Form, Node
 from guardfix.cpp.reader import node_at, tree_of
@@ -10,12 +10,10 @@ from guardfix.cpp.scopes import local_of, names_of
 from guardfix.cpp.text import MacroText, Source, Unreadable
 from guardfix.cpp.words import offsets_of
 from guardfix.facts.expansions import Expansions, is_code, macro_at
+from guardfix.facts.memory import Remembering, remembered
 from guardfix.facts.own import OwnNames
 from guardfix.files.listing import UNIT_SUFFIXES
 from guardfix.preprocess.program import Program
-
-P = ParamSpec("P")
-T = TypeVar("T")
 
 
 class MacroBody(NamedTuple):
@@ -40,24 +38,11 @@ class MacroBody(NamedTuple):
         return [name for name in named if not (name.parent and name.parent.is_a(Form.UNARY, "#"))]
 
 
-def remembered(function: Callable[Concatenate["Symbols", P], T]) -> Callable[Concatenate["Symbols", P], T]:
-    """Keeps its results on the Symbols that it is given, so they last as long as that tree does."""
-
-    @wraps(function)
-    def recalling(symbols: "Symbols", /, *arguments: P.args, **named: P.kwargs) -> T:
-        if (key := (function, *arguments, *named.items())) not in symbols.results:
-            symbols.results[key] = function(symbols, *arguments, **named)
-        return symbols.results[key]  # type: ignore[no-any-return]
-
-    return recalling
-
-
-class Symbols:
+class Symbols(Remembering):
     def __init__(self, program: Program, own: OwnNames, expansions: Expansions) -> None:
         self._program, self._own, self._expansions = program, own, expansions
         self.macros, self.declarations = cache(self._macros), cache(own.declarations)
         self._functions, self.files_naming = cache(self._find_functions), cache(self._find_files)
-        self.results: dict[object, Any] = {}
         self.names_of = cache(self._names_of)
 
     @remembered
@@ -156,8 +141,13 @@ class Symbols:
 
     def names_near(self, source: Source, word: str) -> Iterator[Node]:
         """In all the files that share a unit with this one."""
-        for other in self._own.maybe_naming(self._program.companions_naming(source.path, word), word):
+        for other in self.files_near(source, word):
             yield from self.names_in(other, word)
+
+    @remembered
+    def files_near(self, source: Source, word: str) -> list[Source]:
+        """Those that share a unit with this one, without most that lack the word."""
+        return self._own.maybe_naming(self._program.companions_naming(source.path, word), word)
 
     def _find_files(self, word: str) -> list[Source]:
         tree, needle = self._program.tree, word.encode("latin-1")
@@ -166,6 +156,12 @@ class Symbols:
                 None, (tree.source(path) for path in tree.source_files if needle in (tree.data(path) or b""))
             )
         )
+
+
+@remembered
+def labels_in(_: Symbols, block: Node) -> list[Node]:
+    """Those that stand directly in it."""
+    return [each for each in block.children if each.form is Form.LABEL]
 
 
 def call_by(name: Node) -> Node | None:

@@ -80,8 +80,9 @@ def _is_free(context: UseContext, polyfill: Polyfill, name: str, other: str) -> 
     """Or taken only by an earlier copy of the same helper."""
     if context.function and local_named(other, context.name, context.name.start):
         return False
-    mark = once_macro(polyfill._replace(text=renamed(polyfill.text, name, other)))
-    return all(is_under(own, mark) for own in context.facts.own.visible(context.source, other))
+    holders = context.facts.own.visible(context.source, other)
+    mark = once_macro(polyfill._replace(text=renamed(polyfill.text, name, other))) if holders else None
+    return all(is_under(own, mark) for own in holders)
 
 
 def _with_name(context: UseContext, rendering: Rendering, old: str, new: str) -> Rendering:

@@ -10,16 +10,16 @@ from guardfix.cpp.reader import function_at, node_spanning
 from guardfix.cpp.syntax import Span
 from guardfix.facts.answers import YES, Answer, no
 from guardfix.facts.expansions import macro_at
+from guardfix.facts.memory import Remembering
 from guardfix.facts.services import Facts
 from guardfix.facts.statuses import failing_status
 from guardfix.facts.symbols import argument_of, call_by
 from guardfix.facts.use import Use
-from guardfix.fallbacks.sites import Rendering
 from guardfix.remedies.outlook import Licence, Outlook
 from guardfix.remedies.remedy import Extent, Rewrite
 
 
-class UseContext:
+class UseContext(Remembering):
     def __init__(self, facts: Facts, outlook: Outlook, use: Use, licence: Licence = Licence()) -> None:  # noqa: B008
         self.facts, self.outlook, self.use, self.licence = facts, outlook, use, licence
         self.program, self.symbols, self.source, self.kind = (
@@ -29,7 +29,6 @@ class UseContext:
             use.entry.kind,
         )
         self.syntax, self.macro = facts.program.syntax(*use.place), macro_at(*use.place)
-        self.renderings: list[Rendering] | None = None  # Of its templates, once a remedy has asked.
 
     def of(self, use: Use) -> "UseContext":
         return UseContext(self.facts, self.outlook, use, self.licence)
@@ -166,7 +165,7 @@ class UseContext:
         name = name or self.use.entry.name
         return (
             no(f"another fix supplies {name}, so a test for it can succeed", self.name)
-            if name in self.outlook.produced
+            if self.outlook.is_produced(name)
             else YES
         )
 

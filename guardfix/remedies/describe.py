@@ -6,6 +6,7 @@ from guardfix.cpp.scopes import local_named, local_of, names_of
 from guardfix.cpp.syntax import Span
 from guardfix.cpp.text import readable
 from guardfix.facts.assembly import assembly_text
+from guardfix.facts.memory import remembered
 from guardfix.facts.symbols import Symbols, argument_of
 from guardfix.facts.values import only_read
 from guardfix.fallbacks.sites import Argument, Site
@@ -68,8 +69,7 @@ def _device_index(symbols: Symbols, access: Node | None) -> str | None:
         or "static" in struct.declaration.specifiers
     ):
         return None
-    wholes = [name for name in names_of(struct) if not (name.parent and name.parent.is_a(Form.MEMBER, "."))]
-    query = argument_of(wholes[0].parent) if len(wholes) == 1 and wholes[0].parent else None
+    query = _only_query(symbols, struct)
     if not query or query.children[0].op != "cudaGetDeviceProperties" or not (statement := query.statement):
         return None
     reader = statement.parent.child_at(access.start) if statement.parent else None
@@ -83,9 +83,22 @@ def _device_index(symbols: Symbols, access: Node | None) -> str | None:
     return device.text if is_fixed else None
 
 
+@remembered
+def _only_query(_: Symbols, struct: Declarator) -> Node | None:
+    """The call that gets its address, if nothing else takes it whole."""
+    wholes = [name for name in names_of(struct) if not (name.parent and name.parent.is_a(Form.MEMBER, "."))]
+    return argument_of(wholes[0].parent) if len(wholes) == 1 and wholes[0].parent else None
+
+
 def _stays_put(symbols: Symbols, variable: Declarator, between: Span, at: Node) -> bool:
     is_shared = "&" in variable.marks or "static" in variable.declaration.specifiers
     if is_shared or local_named(variable.op, at, at.start) is not variable:
         return False
-    later = (name for name in names_of(variable) if between.holds(name.start) or name.around(Form.LAMBDA))
-    return all(only_read(symbols, name) for name in later)
+    return not any(
+        between.holds(name.start) or name.around(Form.LAMBDA) for name in _writes(symbols, variable)
+    )
+
+
+@remembered
+def _writes(symbols: Symbols, variable: Declarator) -> list[Node]:
+    return [name for name in names_of(variable) if not only_read(symbols, name)]

@@ -10,7 +10,7 @@ from guardfix.cpp.style import as_source_text
 from guardfix.cpp.tokens import TYPE_WORDS, tokens_in
 from guardfix.facts import failures
 from guardfix.facts.answers import no, require
-from guardfix.facts.checks import Check, checks_in
+from guardfix.facts.checks import Check, checks_in, status_checks_in
 from guardfix.facts.code import names_missing
 from guardfix.facts.effects import effects_in, effects_with_macros
 from guardfix.facts.expansions import Place
@@ -88,9 +88,9 @@ class Failing:
             is_plain = not self._facts.holding.cleans_up(check.call)
             if is_plain and (failure := self._through(check, region, is_passed_through or not function)):
                 return failure
-        if function and (value := failures.value_on_bad_argument(function, region)):
+        if function and (value := failures.value_on_bad_argument(self._facts, function, region)):
             return _returning(value)
-        if may_throw and (exception := failures.exception_thrown([self._body])):
+        if may_throw and (exception := failures.exception_thrown(self._facts, self._body)):
             return Failure(
                 (snippet("throw", exception=exception, message=requirement(use)),), f"throws {exception}"
             )
@@ -99,7 +99,7 @@ class Failing:
     def _error_value(self, region: Sequence[Node]) -> str | None:
         facts, use, function = self._facts, self._use, self._function
         if not function:  # Its result type is not written, but what it returns shows it.
-            libraries = (library_of_status(each.op) for each in failures.returns_in([self._body]))
+            libraries = (library_of_status(each.op) for each in failures.returns_in(self._facts, self._body))
             return not_supported_status(next(filter(None, libraries), None), use)
         return (
             not_supported_status(library_with_status(self._result), use)
@@ -114,7 +114,7 @@ class Failing:
     def _borrowed(self, region: Sequence[Node]) -> Failure | None:
         """Only one that leaves without a `return`, and that is declared before the function."""
         root = [*self._owner.ancestors()][-1:]
-        for check in checks_in(self._facts, root, self._use):
+        for check in status_checks_in(self._facts, root, self._use):
             macros = self._facts.symbols.macros_at(check.call)
             places = [
                 *(each.root for each in macros),
@@ -124,12 +124,7 @@ class Failing:
                 each.source is self._owner.source and each.start > self._owner.start for each in places
             )
             is_plain = not self._facts.holding.cleans_up(check.call)
-            if (
-                check.status
-                and is_plain
-                and not is_late
-                and not check.leaves_by("return", "goto", "break", "continue")
-            ):
+            if is_plain and not is_late and not check.leaves_by("return", "goto", "break", "continue"):
                 return self._through(check, region, is_passed_through=False)
         return None
 
@@ -190,10 +185,11 @@ class Failing:
             for each in statement.walk(Form.EXPRESSION, Form.DECLARATION)
         ):
             return None
-        returned = [each.op for each in failures.returns_in([self._body]) if each.start >= region[-1].end]
-        statuses = {call: status for call, _, status in failures.status_calls(region, self._use)}
+        returns = failures.returns_in(self._facts, self._body)
+        statuses = {call: status for call, _, status in failures.status_calls(self._facts, region, self._use)}
         for assignment in reversed([each for each in effects_in(region) if each.is_a(Form.ASSIGN, "=")]):
             variable, call = assignment.children
+            returned = (each.op for each in returns if each.start >= region[-1].end)
             value = statuses.get(call) or (plain.returned if plain and variable.op in returned else None)
             if value and call.form is Form.CALL and local_of(variable) and self._can_stay(variable, region):
                 handled = self._facts.handling.of_value(
@@ -208,7 +204,7 @@ class Failing:
 
     def _own_path(self, region: Sequence[Node], plain: Failure | None) -> Failure | None:
         """What the region does when its first CUDA call fails, with the clean-up that it does then."""
-        call, _, status = next(failures.status_calls(region, self._use), (None, None, ""))
+        call, _, status = next(failures.status_calls(self._facts, region, self._use), (None, None, ""))
         exits = self._facts.handling.ways_out(region, call, status) if call else None
         if not call or not exits or self._facts.holding.skipped_release(self._owner, region[0], call.start):
             return None

@@ -53,10 +53,9 @@ def _still_needed(context: UseContext) -> list[str]:
     def is_there(entry: Entry | None) -> bool:
         return entry is not None and not lacking(entry) & failing
 
-    if not (lost := _lost_headers(context)):
-        return []
-    needed = {entry.header for entry in _entries_named(context) if is_there(entry)}
-    return sorted(header for header in needed & lost if is_there(lookup(header)))
+    lost = {header for header in _lost_headers(context) if is_there(lookup(header))}
+    named = _entries_named(context) if lost else ()
+    return sorted(lost.intersection(entry.header for entry in named if is_there(entry)))
 
 
 def _lost_headers(context: UseContext) -> set[str]:

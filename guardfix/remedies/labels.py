@@ -9,6 +9,7 @@ from guardfix.facts.code import fails_wherever
 from guardfix.facts.switches import arm_after, is_fallen_into, is_needed_later
 from guardfix.facts.symbols import argument_of
 from guardfix.model import Safety
+from guardfix.model.reach import ever
 from guardfix.remedies.context import UseContext
 from guardfix.remedies.registry import CONSTANTS, Stage, remedy
 from guardfix.remedies.remedy import Remedy
@@ -32,7 +33,7 @@ def _is_entered(context: UseContext, label: Node) -> bool:
     while (
         label.previous
         and label.previous.form is Form.CASE
-        and fails_wherever(context.use, label.previous.text)
+        and fails_wherever(ever(context.use.failing), label.previous.text)
     ):
         label = label.previous
     return is_fallen_into(context.facts, label)

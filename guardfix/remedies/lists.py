@@ -8,7 +8,10 @@ from guardfix.cpp.syntax import Span
 from guardfix.facts.answers import every, require
 from guardfix.facts.code import fails_wherever, with_mark_after
 from guardfix.facts.lists import entry_around, ignores_positions, list_macro_ignores_positions
+from guardfix.facts.memory import remembered
+from guardfix.facts.services import Facts
 from guardfix.model import Safety
+from guardfix.model.reach import ever
 from guardfix.remedies.context import UseContext
 from guardfix.remedies.registry import CONSTANTS, Stage, remedy
 from guardfix.remedies.remedy import Remedy
@@ -17,16 +20,17 @@ from guardfix.remedies.remedy import Remedy
 @remedy(Stage.LEFT_OUT)
 def drop_entry(context: UseContext) -> Iterator[Remedy]:
     entry = entry_around(context.node)
-    if (
-        not entry
-        or not entry.parent
-        or all(fails_wherever(context.use, each.text) for each in entry.parent.children)
-    ):
+    if not entry or not entry.parent or _all_fail(context.facts, entry.parent, ever(context.use.failing)):
         return
     if context.symbols.macros_at(entry) or context.is_pure(entry):
         require(context.never_produced())
         require(ignores_positions(context.facts, entry, context.node))
         yield _without(context, with_mark_after(context.syntax, entry.span, ","))
+
+
+@remembered
+def _all_fail(_: Facts, entries: Node, builds: int) -> bool:
+    return all(fails_wherever(builds, each.text) for each in entries.children)
 
 
 @remedy(Stage.LEFT_OUT, kinds=CONSTANTS)
@@ -35,7 +39,7 @@ def drop_macro_entry(context: UseContext) -> Iterator[Remedy]:
     call, statement = context.outer_call, context.statement
     if not context.macro or not call or not statement or not (body := statement.parent) or body.parent:
         return
-    if len(body.children) > 1 and all(_invokes(each, call.children[0].op) for each in body.children):
+    if len(body.children) > 1 and _only_invokes(context.facts, body, call.children[0].op):
         require(context.never_produced())
         require(
             every(
@@ -44,6 +48,11 @@ def drop_macro_entry(context: UseContext) -> Iterator[Remedy]:
             )
         )
         yield _without(context, statement.span)
+
+
+@remembered
+def _only_invokes(_: Facts, body: Node, macro: str) -> bool:
+    return all(_invokes(each, macro) for each in body.children)
 
 
 def _invokes(statement: Node, macro: str) -> bool:

@@ -170,9 +170,9 @@ def _absent(context: UseContext, pattern: str) -> Answer:
     """In the words of strings too, which may be PTX."""
     literal = max(pattern.replace("?", "*").replace("[", "*").replace("]", "*").split("*"), key=len)
     for source in context.program.companions(context.source.path):
-        if literal in source.text and (
-            found := matching(set(tokens_in(source.text.replace('"', " "))), pattern)
-        ):
+        lines = source.text.replace('"', " ").split("\n") if literal in source.text else ()
+        words = {word for line in lines if literal in line for word in tokens_in(line)}
+        if found := matching(words, pattern):
             return no(f"{source.path} uses {min(found)}", None)
     return YES
 

@@ -22,7 +22,7 @@ IsGone = Callable[[Place], bool]
 
 class Licence(NamedTuple):
     may_stop: bool = False  # Code that cannot report a failure may end the program.
-    is_gone: IsGone | None = None  # Whether another remedy has removed a place, which then needs nothing.
+    is_gone: IsGone = lambda _: False  # Whether another remedy removes a place, which then needs nothing.
 
 
 class Outlook:
@@ -37,6 +37,7 @@ class Outlook:
         self.library, self.guards, self.pervasive = library, guards, pervasive
         self.produced: set[str] = set()  # Missing values and types that some fix gives the code after all.
         self.resorted: set[str] = set()  # Names that get their last resort, which then serves all their uses.
+        self.asked: set[str] = set()  # The names that have been looked for in those two.
         self.proved: dict[tuple[str, str], Answer] = {}  # Facts about all the uses of a name.
         self.uses_of: dict[str, list[Use]] = defaultdict(list)
         for use in uses:
@@ -49,7 +50,12 @@ class Outlook:
     def is_shared(self, name: str) -> bool:
         return self._files_using[name] > 1
 
+    def is_produced(self, name: str) -> bool:
+        self.asked.add(name)
+        return name in self.produced
+
     def is_resorted(self, use: Use) -> bool:
+        self.asked.add(use.entry.name)
         return use.entry.name in self.resorted or self.pervasive.is_supplied(use)
 
     def wants_definition(self, remedy: Remedy) -> bool:

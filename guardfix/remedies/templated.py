@@ -14,6 +14,7 @@ from guardfix.cpp.syntax import Span
 from guardfix.cpp.tokens import KEYWORDS, tokens_in
 from guardfix.facts.answers import require
 from guardfix.facts.code import code_after, code_before, qualified_names
+from guardfix.facts.memory import remembered
 from guardfix.fallbacks.sites import Polyfill, Rendering
 from guardfix.fallbacks.snippets import snippet
 from guardfix.model import Release, Safety
@@ -57,6 +58,7 @@ def fatal_template(context: UseContext) -> Iterator[Remedy]:
     return _rated(context, Safety.FATAL)
 
 
+@remembered
 def renderings_for(context: UseContext) -> list[Rendering]:
     """Those whose facts are all proved, without the last resorts that the plan has not come to."""
     is_resorted = context.outlook.is_resorted(context.use)
@@ -64,14 +66,14 @@ def renderings_for(context: UseContext) -> list[Rendering]:
     return [each for each in fitting if needs_of(context, each)]
 
 
+@remembered
 def _all_renderings(context: UseContext) -> list[Rendering]:
     """A project that a type runs through would only fail everywhere with it declared."""
     if context.use.is_member:
         return []
-    if context.renderings is None:
-        declarations = [] if context.outlook.pervasive.holds(context.use) else declarations_of(context.use)
-        context.renderings = [*context.outlook.library.renderings(site_of(context)), *declarations]
-    return context.renderings
+    use, library = context.use, context.outlook.library
+    declarations = [] if context.outlook.pervasive.holds(use) else declarations_of(use)
+    return [*(library.renderings(site_of(context)) if library.knows(use.entry.name) else ()), *declarations]
 
 
 def _rated(context: UseContext, *levels: Safety) -> Iterator[Remedy]:
@@ -93,7 +95,7 @@ def from_renderings(context: UseContext, renderings: Sequence[Rendering], as_shi
     """Best first: each does without one more of the renderings."""
     seen: list[Ladder] = []
     for skipped in range(len(renderings)):
-        ladder = _ladder(context, renderings[skipped:])
+        ladder = _ladder(context, *renderings[skipped:])
         if ladder and ladder not in seen:
             seen.append(ladder)
             try:
@@ -103,6 +105,12 @@ def from_renderings(context: UseContext, renderings: Sequence[Rendering], as_shi
 
 
 def remedy_of(context: UseContext, ladder: Ladder, as_shim: bool = False) -> Remedy:
+    return _remedy_of(context, tuple(ladder.items()), as_shim)
+
+
+@remembered
+def _remedy_of(context: UseContext, rungs: tuple[tuple[Rendering, int], ...], as_shim: bool) -> Remedy:
+    ladder = dict(rungs)
     rewrites: list[Rewrite] = []
     supplies: list[Supply] = []
     for rendering, mask in ladder.items():
@@ -149,7 +157,8 @@ def _without_alias(context: UseContext) -> Iterator[Rewrite]:
             yield Rewrite(source, span, "", context.use.gap, context.use, Extent.DECLARATION)
 
 
-def _ladder(context: UseContext, renderings: Sequence[Rendering]) -> Ladder:
+@remembered
+def _ladder(context: UseContext, *renderings: Rendering) -> Ladder:
     """Empty if some failing release can take none of the renderings."""
     use, syntax = context.use, context.syntax
     written = qualified_names(syntax.text(context.span)) - {syntax.text(use.name)}

@@ -8,6 +8,7 @@ from guardfix.cpp.tokens import tokens_in
 from guardfix.facts.code import fails_wherever, line_count
 from guardfix.facts.effects import effects_in
 from guardfix.facts.values import is_toolkit_call
+from guardfix.model.reach import ever
 from guardfix.remedies.context import UseContext
 
 _MOST_LINES_WITHOUT_ELSE = 12
@@ -61,7 +62,7 @@ def _other_code(source: Source, branch: Branch) -> str:
 def _only_serves(context: UseContext, statement: Node, results: set[str]) -> bool:
     """Whether a statement is there for the failing one, or fails as well. Any other still has work to do."""
     is_plain_jump = statement.form is Form.JUMP and not any(effects_in([statement]))
-    if is_plain_jump or fails_wherever(context.use, statement.text):
+    if is_plain_jump or fails_wherever(ever(context.use.failing), statement.text):
         return True
     calls = (each for each in effects_in([statement]) if is_toolkit_call(each))
     has_work = any(

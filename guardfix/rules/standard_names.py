@@ -40,7 +40,7 @@ def standard_names(facts: Facts, source: Source, headers: frozenset[str]) -> Ite
             if reach in reported:
                 continue
             reported.add(reach)
-            units = units_compiling(program, Place(source, span.start))
+            units = units_compiling(facts, Place(source, span.start))
             hidden = any_of(_builds_without(program, walked, header) for walked in units)
             if failing := both(reach, hidden & program.selected):
                 present = dict.fromkeys(RELEASES, Declaration())

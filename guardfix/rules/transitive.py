@@ -1,6 +1,5 @@
 """Names that a unit only gets because one toolkit header happens to include another."""
 
-from collections.abc import Iterator
 from functools import cache
 
 from guardfix.catalog import buildsets
@@ -9,35 +8,49 @@ from guardfix.catalog.entries import Entry
 from guardfix.catalog.macros import declared_by, is_read
 from guardfix.catalog.names import lookup
 from guardfix.catalog.releases import RELEASES
-from guardfix.cpp.text import Source
+from guardfix.cpp.text import Branch, Source
 from guardfix.facts.borrowed import builds_bringing, builds_read
 from guardfix.facts.expansions import Place
+from guardfix.facts.memory import remembered
+from guardfix.facts.services import Facts
 from guardfix.model import Release
 from guardfix.model.reach import EVERY, always, either, ever, negated
 from guardfix.preprocess.program import Program
-from guardfix.preprocess.visits import Walked
+from guardfix.preprocess.visits import Visit, Walked
 from guardfix.rules.registry import NOT_INCLUDED
 
 BEHIND_UNREAD = "whether headers outside the tree include those that some releases leave out"
 
 
-def without_header(program: Program, place: Place, header: str) -> int:
+def without_header(facts: Facts, place: Place, header: str) -> int:
     """The builds in which a unit that compiles a place lacks a basic header. All, if none ever gets it."""
-    found = []
+    return _without_header(facts, place.source, _visits_compiling(facts, place), header)
+
+
+@remembered
+def _without_header(facts: Facts, source: Source, visits: tuple[Visit, ...], header: str) -> int:
     # A header that no unit includes may count on its users for these.
-    for walked in (each for each in units_compiling(program, place) if not each.unit.is_header):
-        hidden = builds_read() & ~any_of(builds_bringing(name, header) for name in walked.toolkit_headers)
-        if not _has_unread_header(program, walked, place):
+    units = [each for each in _units_of(facts, source, visits) if not each.unit.is_header]
+    lacks = [_builds_lacking(each.toolkit_headers, header) for each in units]
+    found = []
+    for walked, hidden in zip(units, lacks, strict=True) if any(lacks) else ():
+        if not _has_unread_header(facts.program, walked, source):
             found.append(hidden)
         elif hidden not in (0, builds_read()):
-            program.tree.unchecked[BEHIND_UNREAD].add(walked.unit.path)
+            facts.program.tree.unchecked[BEHIND_UNREAD].add(walked.unit.path)
     return any_of(each for each in found if each != builds_read()) or min(found, default=0)
 
 
-def builds_declaring(program: Program, place: Place, entry: Entry) -> int:
+@cache
+def _builds_lacking(included: frozenset[str], header: str) -> int:
+    return builds_read() & ~any_of(builds_bringing(name, header) for name in included)
+
+
+def builds_declaring(facts: Facts, place: Place, entry: Entry) -> int:
     """The builds in which the toolkit's headers declare a namespaced name, in each unit that compiles it."""
-    releases = tuple(release for release in program.tree.settings.releases if release in entry.present)
-    units = () if program.tree.vendored(entry.library) else units_compiling(program, place)
+    tree = facts.program.tree
+    releases = tuple(release for release in tree.settings.releases if release in entry.present)
+    units = () if tree.vendored(entry.library) else units_compiling(facts, place)
     lists = {walked.visits[0].toolkit_headers for walked in units}
     return EVERY & ~any_of(_hiding(each, entry.name, releases) for each in lists if entry.header not in each)
 
@@ -51,16 +64,30 @@ def doubt_about_includes(program: Program, source: Source) -> str | None:
     )
 
 
-def units_compiling(program: Program, place: Place) -> Iterator[Walked]:
+def units_compiling(facts: Facts, place: Place) -> list[Walked]:
     """Those that include a header of the toolkit."""
-    for visit, units in program.visits(place.source.path).items():
-        if ever(visit.reach_at(place.offset)) & buildsets.CUDA:
-            yield from (each for each in units if each.visits[0].toolkit_headers)
+    return _units_of(facts, place.source, _visits_compiling(facts, place))
 
 
-def _has_unread_header(program: Program, walked: Walked, place: Place) -> bool:
+def _visits_compiling(facts: Facts, place: Place) -> tuple[Visit, ...]:
+    return _visits_taking(facts, place.source, place.source.branch_at(place.offset))
+
+
+@remembered
+def _visits_taking(facts: Facts, source: Source, branch: Branch) -> tuple[Visit, ...]:
+    return tuple(
+        each for each in facts.program.visits(source.path) if ever(each.reach_of(branch)) & buildsets.CUDA
+    )
+
+
+def _units_of(facts: Facts, source: Source, visits: tuple[Visit, ...]) -> list[Walked]:
+    units = facts.program.visits(source.path)
+    return [each for visit in visits for each in units[visit] if each.visits[0].toolkit_headers]
+
+
+def _has_unread_header(program: Program, walked: Walked, source: Source) -> bool:
     """One that is not in the tree. A unit's own code cannot count on one that takes an option."""
-    if walked.unit.path != place.source.path:
+    if walked.unit.path != source.path:
         return any(ever(each) & buildsets.CUDA for each in walked.visits[0].unread)
     other_options = negated(program.unit_builder.switched_on(walked.unit))
     return any(always(either(it, other_options)) & buildsets.CUDA for it in walked.visits[0].unread)

@@ -2,24 +2,19 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
-from contextlib import suppress
 
 from guardfix.catalog.entries import Kind
 from guardfix.cpp.nodes import Declaration
 from guardfix.cpp.reader import function_at
 from guardfix.cpp.text import Unreadable
+from guardfix.engine.choice.attempts import Attempts
 from guardfix.engine.choice.cover import Cover
 from guardfix.engine.choice.offers import Offers
 from guardfix.facts.services import Facts
 from guardfix.facts.use import Use
-from guardfix.files.tree import Tree
 from guardfix.model import Safety
-from guardfix.model.errors import NoFix
 from guardfix.model.reach import TooComplex, always, ever, without
-from guardfix.remedies.outlook import IsGone, Licence
-from guardfix.remedies.remedy import Remedy, switching_off
-
-_LOSES_FEATURE = "newer releases have no equivalent, and switching it off would lose a feature that worked"
+from guardfix.remedies.remedy import Remedy
 
 
 def choose(
@@ -30,9 +25,9 @@ def choose(
     kept: Sequence[Remedy] = (),
 ) -> tuple[list[Remedy], dict[Use, str]]:
     """The remedies, those `kept` for other uses among them, and each use that has none, with the reason."""
-    outlook = offers.outlook
+    outlook, attempts = offers.outlook, Attempts(facts.program.tree, offers)
     while True:
-        remedies, unfixed = _choose_once(facts, offers, uses, progress, kept)
+        remedies, unfixed = _choose_once(facts, attempts, uses, progress, kept)
         resorted = {each.uses[0].entry.name for each in remedies if each.is_last_resort} - outlook.resorted
         produced = {name for each in remedies for name in each.produced} - outlook.produced
         outlook.resorted |= resorted
@@ -42,6 +37,7 @@ def choose(
         is_contradicted = any(not produced.isdisjoint(each.absent) for each in remedies)
         if not is_contradicted and not any(use.entry.name in resorted for use in switched_off):
             return remedies, unfixed
+        attempts.forget(resorted | produced)
         uses, kept = [*uses, *_uses_of(kept)], ()
 
 
@@ -51,7 +47,7 @@ def _uses_of(remedies: Sequence[Remedy]) -> list[Use]:
 
 def _choose_once(
     facts: Facts,
-    offers: Offers,
+    attempts: Attempts,
     uses: Sequence[Use],
     progress: Callable[[int], None],
     kept: Sequence[Remedy],
@@ -63,12 +59,12 @@ def _choose_once(
     for done, use in enumerate(ordered):
         progress(done)
         if not cover.covers(use):
-            try:
-                cover.add(_best(facts.program.tree, offers, use))
-            except NoFix as refusal:
-                refusals[use] = str(refusal)
+            if isinstance(outcome := attempts.best(use), Remedy):
+                cover.add(outcome)
+            else:
+                refusals[use] = outcome
     for use in refusals:
-        _try_again(facts.program.tree, offers, cover, use)
+        _try_again(attempts, cover, use)
     remedies, left = cover.settled([*ordered, *_uses_of(kept)])
     unfixed = {use: refusals.get(use, "it depends on another use that has no fix") for use in left}
     remedies, idle = _worthwhile(facts, remedies, unfixed)
@@ -80,51 +76,13 @@ def _urgency(use: Use) -> tuple[int, bool, str, tuple[int, int]]:
     return -ever(use.failing).bit_count(), use.entry.kind is not Kind.TYPE, use.source.path, use.name
 
 
-def _try_again(tree: Tree, offers: Offers, cover: Cover, use: Use) -> None:
+def _try_again(attempts: Attempts, cover: Cover, use: Use) -> None:
     """Other remedies may have taken the use out of some failing builds, or removed code that needs a type."""
     remainder = without(use.failing, cover.builds_without(use))
     if remainder and (remainder != use.failing or use.entry.kind is Kind.TYPE) and not cover.covers(use):
-        with suppress(NoFix):
-            remedy = _best(tree, offers, use._replace(failing=remainder), lambda at: cover.removes(at, use))
-            cover.add(remedy._replace(uses=(use,)))
-
-
-def _best(tree: Tree, offers: Offers, use: Use, is_gone: IsGone | None = None) -> Remedy:
-    if why := tree.why_read_only(use.source.path):
-        raise NoFix(f"the file {why}")
-    offers.outlook.pervasive.refuse_if_futile(use)
-    limit = tree.settings.safety
-    refusals: list[str] = []
-    beyond_limit: list[Safety] = []
-    tried = offers.tried[use.place, use.gap]
-    for offer in offers.of(use, Licence(may_stop=limit is Safety.FATAL, is_gone=is_gone)):
-        if isinstance(offer, NoFix):
-            refusals.append(str(offer))
-        elif lock := _lock(tree, offer):
-            refusals.append(lock)
-        elif offer.safety > limit:
-            beyond_limit.append(offer.safety)
-            if offer.safety is Safety.FATAL is switching_off(use):
-                refusals.append(_LOSES_FEATURE)
-        elif not tried:
-            return offer
-        else:
-            tried -= 1
-    raise _refusal(refusals, beyond_limit)
-
-
-def _lock(tree: Tree, remedy: Remedy) -> str | None:
-    for path in dict.fromkeys(rewrite.source.path for rewrite in remedy.rewrites):
-        if why := tree.why_read_only(path):
-            return f"{path} would have to change too, and it {why}"
-    return None
-
-
-def _refusal(refusals: list[str], beyond_limit: list[Safety]) -> NoFix:
-    if not beyond_limit:
-        return NoFix(refusals[0] if refusals else "no fallback is known")
-    reason = refusals[0] if refusals else "no fallback within the safety level does the same"
-    return NoFix(f"{reason}; --safety {min(beyond_limit)} allows a fix")
+        outcome = attempts.best(use._replace(failing=remainder), lambda at: cover.removes(at, use))
+        if isinstance(outcome, Remedy):
+            cover.add(outcome._replace(uses=(use,)))
 
 
 def _worthwhile(

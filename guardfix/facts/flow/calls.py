@@ -76,9 +76,9 @@ class Caller(Evaluator):
             return [(state, first if len(values) == 1 or word == "__builtin_expect" else Value(first.origin))]
         if entry:
             return [(self.read(call, state, first), Value(first.origin))]
-        followed = (
-            [self.outcomes(each, values) for each in functions] if first.origin is Origin.STATUS else []
-        )
+        # A variable only keeps a value that has to do with the failure, so calls differ in no others.
+        given = tuple(each if each.origin else UNRELATED for each in values)
+        followed = [self.outcomes(each, given) for each in functions if first.origin is Origin.STATUS]
         if followed and None not in followed:
             return [
                 result for its in followed for each in its or () for result in self._ended(call, state, each)

@@ -11,7 +11,8 @@ from guardfix.cpp.scopes import local_of
 from guardfix.cpp.text import Source
 from guardfix.facts.conventions import is_success
 from guardfix.facts.flow.state import UNRELATED, Origin, Value
-from guardfix.facts.symbols import Symbols, remembered
+from guardfix.facts.memory import remembered
+from guardfix.facts.symbols import Symbols
 
 _NUMBERS = {"false": 0, "nullptr": 0, "NULL": 0, "true": 1, "EXIT_SUCCESS": 0, "EXIT_FAILURE": 1}
 _NUMBERS |= {library.success: 0 for library in LIBRARIES.values() if library.success}

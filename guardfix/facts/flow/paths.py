@@ -14,7 +14,7 @@ from guardfix.facts.flow.constants import constant_at
 from guardfix.facts.flow.expressions import Results
 from guardfix.facts.flow.state import Exit, Frame, Origin, Path, Refuted, State, Value, is_local
 from guardfix.facts.flow.statements import Runner
-from guardfix.facts.symbols import Symbols
+from guardfix.facts.symbols import Symbols, labels_in
 from guardfix.model.reach import Reach, both, without
 from guardfix.preprocess.program import Program
 
@@ -132,9 +132,9 @@ class Search(Body):
         body = owner.part("body") if owner else None
         assert owner and body
         self._name = owner.name if isinstance(owner, Declaration) else ""
-        self._may_settle = not site.around(*LOOPS) and not any(
-            each.form is Form.LABEL for each in body.children[: self.begins_at(body, [])]
-        )
+        labels = labels_in(self.symbols, body)
+        follows_label = bool(labels) and labels[0].position < self.begins_at(body, [])
+        self._may_settle = not site.around(*LOOPS) and not follows_label
         ends = self.run(body, [State()], Frame(site.source, entered=(body,)))
         exits = [
             each

@@ -11,8 +11,9 @@ from guardfix.cpp.tokens import is_identifier, tokens_in
 from guardfix.facts.answers import Answer, no, unknown
 from guardfix.facts.device import specifiers
 from guardfix.facts.expansions import DEEPEST, Place, macro_at
+from guardfix.facts.memory import remembered
 from guardfix.facts.services import Facts
-from guardfix.facts.symbols import Symbols, remembered
+from guardfix.facts.symbols import Symbols
 
 
 def declared_with(facts: Facts, name: Node, depth: int = 0) -> Iterator[Declaration | Answer]:

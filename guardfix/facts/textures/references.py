@@ -6,8 +6,9 @@ from typing import NamedTuple
 from guardfix.cpp.nodes import Declaration, Declarator, Form, Node
 from guardfix.facts.answers import YES, Answer, every, no, place_of, unknown
 from guardfix.facts.expansions import Place
+from guardfix.facts.memory import remembered
 from guardfix.facts.services import Facts
-from guardfix.facts.symbols import Symbols, remembered
+from guardfix.facts.symbols import Symbols
 from guardfix.facts.textures.attributes import late_attribute
 from guardfix.facts.textures.declarations import declared_with, has_hidden_mentions, mentions
 from guardfix.facts.textures.launches import launches_reading, read_only_after_launch

@@ -1,6 +1,7 @@
 """The part of a function, lambda or macro that has to go with a name."""
 
 from collections.abc import Iterator
+from itertools import takewhile
 from typing import NamedTuple
 
 from guardfix.cpp.nodes import Declaration, Form, Node
@@ -12,6 +13,7 @@ from guardfix.facts.failures import reports_error
 from guardfix.facts.indexes import is_named
 from guardfix.facts.services import Facts
 from guardfix.facts.switches import arm_after, arm_around, is_fallen_into
+from guardfix.facts.symbols import labels_in
 from guardfix.model.errors import NoFix
 
 
@@ -87,7 +89,7 @@ def regions_around(facts: Facts, node: Node, function: Declaration) -> Iterator[
         else None
     )
     arms = [each for each in chain if each is guarded or is_arm(each)]
-    has_labels = any(each.form is Form.LABEL for each in function.body.children)
+    has_labels = bool(labels_in(facts.symbols, function.body))
     for statement in dict.fromkeys([*arms[-1:], *chain[:1] * (has_labels or not arms)]):
         statements = [
             each
@@ -105,16 +107,15 @@ def _way_in(facts: Facts, statement: Node) -> Node | None:
 
 def _from_last_exit(facts: Facts, function: Declaration, statements: list[Node], node: Node) -> list[Node]:
     """Early exits before the use keep working, unless the failure would then leak what is held."""
-    start = 0
-    for index, statement in enumerate(each for each in statements if each.end <= node.start):
+    exits = []
+    for index, statement in enumerate(takewhile(lambda each: each.end <= node.start, statements)):
         ways = {each.op for each in statement.walk(Form.LAMBDA) if each.form in (Form.JUMP, Form.UNARY)}
         if "goto" in ways:
             break
-        if not ways.isdisjoint(("return", "throw")) and not facts.holding.skipped_release(
-            function, statements[index + 1]
-        ):
-            start = index + 1
-    return statements[start:]
+        if not ways.isdisjoint(("return", "throw")):
+            exits.append(index + 1)
+    safe = (at for at in reversed(exits) if not facts.holding.skipped_release(function, statements[at]))
+    return statements[next(safe, 0) :]
 
 
 def optional_arm(facts: Facts, node: Node) -> tuple[Region, Node] | None:

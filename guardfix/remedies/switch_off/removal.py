@@ -29,30 +29,31 @@ class Removal:
         self._builds = use.gap & (reached | ~buildsets.whole_releases(selected))
         self._rewrites: list[Rewrite] = []
         self._supplies: list[Supply] = []
-        self._pending, self._seen = deque([(context.name, False)]), {context.name}
+        self._pending: deque[tuple[Iterable[Node], bool]] = deque()
         self._outcomes: dict[str, None] = {}
         self._safety = switching_off(use)
         self.absent: list[str] = []  # Names that must stay missing, for an arm that is never taken.
 
     def needs(self) -> Iterator[tuple[Node, bool]]:
         """Each place that is still there at its turn, and whether it names a variable that is gone."""
+        seen = {self.context.name}
+        yield self.context.name, False
         while self._pending:
-            node, is_variable = self._pending.popleft()
-            if not self.covers(node):
-                yield node, is_variable
+            nodes, is_variable = self._pending.popleft()
+            for node in nodes:
+                if node not in seen and not self.covers(node) and self._is_compiled(node):
+                    seen.add(node)
+                    yield node, is_variable
 
     def follow(self, nodes: Iterable[Node], is_variable: bool = False) -> None:
-        """Those that a failing build compiles, and that no other remedy removes."""
-        is_gone = self.context.licence.is_gone
-        for node in nodes:
-            place = Place(node.source, node.at if node.op.isidentifier() else node.start)
-            if (
-                node not in self._seen
-                and both(self.facts.program.reach_at(*place), self.failing)
-                and not (is_gone and is_gone(place))
-            ):
-                self._seen.add(node)
-                self._pending.append((node, is_variable))
+        """They are only looked for at their turn, which never comes if the walk fails before."""
+        self._pending.append((nodes, is_variable))
+
+    def _is_compiled(self, node: Node) -> bool:
+        """By a failing build, after all that other remedies remove."""
+        place = Place(node.source, node.at if node.op.isidentifier() else node.start)
+        is_live = both(self.facts.program.reach_at(*place), self.failing)
+        return bool(is_live) and not self.context.licence.is_gone(place)
 
     def covers(self, node: Node) -> bool:
         return any(each.source is node.source and each.span.covers(node.span) for each in self._rewrites)

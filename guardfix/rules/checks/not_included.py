@@ -24,10 +24,10 @@ def _not_included(reference: Reference) -> Iterator[Use]:
 
 def _without_basic_header(reference: Reference) -> Iterator[Use]:
     """Of a function or type of the runtime, the driver or half precision."""
-    program, place, entry = reference.program, reference.mention.place, reference.entry
+    facts, place, entry = reference.facts, reference.mention.place, reference.entry
     if not (header := _header_needed(reference)) or reference.declaration:
         return
-    if (hidden := without_header(program, place, header)) == builds_read() or reference.mention.is_member:
+    if (hidden := without_header(facts, place, header)) == builds_read() or reference.mention.is_member:
         return
     if (
         not hidden
@@ -35,7 +35,7 @@ def _without_basic_header(reference: Reference) -> Iterator[Use]:
         and any(it.cpp_only for it in builds_by_signature(entry.name))
     ):
         header = entry.header
-        hidden = without_header(program, place, header)
+        hidden = without_header(facts, place, header)
         hidden = hidden and hidden & reference.needing_overloads()
     if hidden := hidden & usable(entry):
         for use in reference.uses(Gap(NOT_INCLUDED, hidden, needing_include(hidden, RELEASES[-1]))):
