@@ -82,8 +82,8 @@ def is_flag(facts: Facts, argument: Argument) -> bool:
 def _types(
     facts: Facts, arguments: Mapping[int, Argument], asked: Reach, structs: tuple[str, ...]
 ) -> dict[int, str | None]:
-    """A local shows its type. Beyond that libclang is quicker than the tree, but lacks headers and macros."""
-    types = {at: _declared_type(facts, each.node) for at, each in arguments.items() if local_of(each.node)}
+    """For a type that is not spelt nearby libclang is quicker than the tree, but lacks headers and macros."""
+    types = {at: _declared_type(facts, each.node) for at, each in arguments.items() if _is_shown(each.node)}
     needed = {
         index: each
         for index, each in arguments.items()
@@ -95,6 +95,13 @@ def _types(
         for index, found in zip(here, facts.oracle.types(source, asked, probes), strict=True):
             types[index] = found or _declared_type(facts, here[index].node)
     return types
+
+
+def _is_shown(value: Node) -> bool:
+    """A local or a cast, or an element, a member or an offset of one."""
+    while (value := value.bare).form in (Form.INDEX, Form.MEMBER, Form.UNARY) or value.is_a(Form.BINARY, "+"):
+        value = value.children[0]
+    return value.form is Form.CAST or bool(local_of(value))
 
 
 def _declared_type(facts: Facts, value: Node) -> str | None:

@@ -127,9 +127,13 @@ class Namespaces:
         """Comments are only blanked in the few files that seem to have one."""
         tree = self._program.tree
         naming = (path for path in paths if self._scanner.names_namespace(tree, path))
-        likely = (path for path in naming if _read(path, (tree.data(path) or b"").decode("latin-1"), []))
-        found = (each for it in map(tree.source, likely) if it for each in _read(it.path, it.code, []))
-        return [each for each in found if not each.is_block and _is_namespace(each.target)]
+        likely = (path for path in naming if _lasting(path, (tree.data(path) or b"").decode("latin-1")))
+        return [each for it in map(tree.source, likely) if it for each in _lasting(it.path, it.code)]
+
+
+def _lasting(path: str, code: str) -> list[Opening]:
+    """Those that shorten a namespace's names in other files too."""
+    return [each for each in _read(path, code, []) if not each.is_block and _is_namespace(each.target)]
 
 
 def _read(path: str, code: str, earlier: list[Opening]) -> list[Opening]:

@@ -10,9 +10,9 @@ from guardfix.catalog.entries import Entry
 from guardfix.catalog.names import lookup
 from guardfix.cpp.nodes import Declaration, Declarator, Form, Node
 from guardfix.cpp.reader import all_declarations, declaration_at, node_at
-from guardfix.cpp.scopes import names_of
+from guardfix.cpp.scopes import local_of, scope_of
 from guardfix.cpp.syntax import Syntax, flat_syntax
-from guardfix.cpp.text import Source
+from guardfix.cpp.text import Source, occurrences
 from guardfix.cpp.tokens import TYPE_OF_WORDS
 from guardfix.cpp.words import offsets_of
 from guardfix.facts.expansions import is_code, macro_at
@@ -70,13 +70,22 @@ def builds_without(operator: Entry, struct: str) -> int:
 def own_operators(facts: Facts, source: Source, struct: str, symbol: str = "") -> Iterator[Declaration]:
     """A file's operator functions that may take the type first."""
     flat = flat_syntax(source)
-    for at in offsets_of(source, "operator"):
-        if flat.follows(at + len("operator"), symbol or _SYMBOL_STARTS) and not source.directive_at(at):
+    for at in source.derived(_operator_words):
+        if flat.follows(at + len("operator"), symbol):
             found = declaration_at(facts.program.syntax(source, at), at)
             if found and lookup(found.name) and symbol in ("", found.name.removeprefix("operator")):
                 first = found.parameters[:1] if not found.in_class or "friend" in found.specifiers else []
                 taken = (each for parameter in first for each in facts.types.as_declared(parameter))
                 yield from [found] * any(each.name == struct or each.parameter for each in taken)
+
+
+def _operator_words(source: Source) -> list[int]:
+    flat, offsets = flat_syntax(source), offsets_of(source, "operator")
+    return [
+        at
+        for at in offsets
+        if flat.follows(at + len("operator"), _SYMBOL_STARTS) and not source.directive_at(at)
+    ]
 
 
 class _Flow:
@@ -89,9 +98,9 @@ class _Flow:
 
     def spread(self, source: Source, words: Iterable[str]) -> None:
         program, reached = self._program, self._reached
-        offsets = (at for word in words for at in offsets_of(source, word) if is_code(source, at))
-        live = (at for at in offsets if self._is_live(source, at))
-        named = (node_at(program.syntax(source, at), at) for at in live)
+        named = self._live_nodes(
+            (source, at) for it in words for at in offsets_of(source, it) if is_code(source, at)
+        )
         # `sycl::half` is another type.
         ours = (each for each in named if "::" not in each.op or self._is_among(self._values(each)))
         pending: list[tuple[Node, Reach]] = [(each, EVERY) for each in ours]
@@ -164,9 +173,7 @@ class _Flow:
             yield from self._names_of(node)
         elif not parent:
             macro = macro_at(node.source, node.start)
-            yield from (
-                self._types.names.mentions(node.source, macro.name) if macro and not macro.parameters else ()
-            )
+            yield from self._mentions(node.source, macro.name) if macro and not macro.parameters else ()
         elif isinstance(parent, Declaration):
             yield from parent.declarators if node.role == "type" else ()
             yield from (
@@ -197,13 +204,28 @@ class _Flow:
                 if not it.in_class and owner.op in it.syntax.text(it.head) and it.scope[-1:] == (owner.op,)
             )
             again = (it for each in outside for it in each.parts("template")[declaration.position :][:1])
-            return (*names_of(declarator), *(it for each in again for it in each.parts("declarator")))
+            return (*self._uses(declarator), *(it for each in again for it in each.parts("declarator")))
         if declaration.role != "member":
-            return names_of(declarator) if word else ()
+            return self._uses(declarator) if word else ()
         if declaration.is_alias and not declaration.in_class:
-            return self._types.names.mentions(declarator.source, word)
+            return self._mentions(declarator.source, word)
         named = self._operands(declarator.syntax, declarator.source, word)
         return (each for each in named if declarator in self._types.meanings(each))
+
+    def _mentions(self, source: Source, word: str) -> Iterator[Node]:
+        return self._live_nodes(self._types.names.places(source, word))
+
+    def _live_nodes(self, places: Iterable[tuple[Source, int]]) -> Iterator[Node]:
+        return (node_at(self._program.syntax(*each), each[1]) for each in places if self._is_live(*each))
+
+    def _uses(self, local: Declarator) -> Iterator[Node]:
+        """No statement is read for `threadIdx.x`, nor in a branch whose builds have the operators."""
+        syntax, scope = local.syntax, scope_of(local)
+        for at in occurrences(syntax.code, local.op, local.at + 1, scope.end):
+            is_member = syntax.precedes(at, (".", "->")) and not syntax.precedes(at, "...")
+            if not is_member and self._is_live(local.source, at):
+                name = scope.innermost(at)
+                yield from [name] * (name.at == at and local_of(name) is local)
 
     def _find_operands(self, syntax: Syntax, source: Source, word: str) -> list[Node]:
         offsets = (at for at in offsets_of(source, word) if _seems_operand(syntax, at + len(word)))

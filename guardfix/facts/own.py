@@ -19,7 +19,7 @@ from guardfix.preprocess.visits import Visit
 
 _LONGEST_LEAD = 200
 _QUALIFYING = "".join((*sorted(WORD_CHARACTERS), ":"))
-_BEFORE_USES = (*"(=+-/|!?[.<", "return", " typename", "<typename")
+_BEFORE_USES = (*"(=+-/|!?[.<", "->", "return", " typename", "<typename", "using namespace")
 _AFTER_USES = (*".*&<>+-/|?!", "::", "==")  # With `<` it may be a specialisation, which declares no name.
 
 
@@ -190,6 +190,10 @@ def _may_declare(source: Source, name: Span) -> bool:
     is_listed = opened.endswith("(") or (opened.endswith("<") and opened[-2:-1] in WORD_CHARACTERS)
     if is_listed and not source.directive_at(name.start - len(lead) + len(opened) - 1):
         return False
+    clause = lead[max(map(lead.rfind, ";{}")) + 1 :]
+    is_in_parentheses = clause.count("(") > clause.count(")") and "#" not in clause
+    if is_in_parentheses and not flat.follows(name.end, (")", "[")) and not flat.precedes(name.start, "*"):
+        return False
     after = flat.text(flat.word_after(name.end))  # After a declared name, a word is an attribute.
     is_type = after[:1].isalpha() and not after.isupper() and after not in ("final", "asm", "alignas")
     is_last = flat.follows(name.end, ")") and not flat.follows(flat.after(name.end) + 1, ("(", "["))
@@ -200,7 +204,13 @@ def _starts_statement(flat: Syntax, name: Span) -> bool:
     """A function's declaration would have its result type there, and no literal for a parameter."""
     first = flat.after(flat.after(name.end) + 1)
     has_literal = flat.code[first : first + 1] in '"0123456789-' and first < flat.end
-    return has_literal or flat.precedes(name.start, (";", "{", "}", " else"))
+    start, own_class = name.start, flat.text(name).lstrip("~")  # A constructor has no result type either.
+    while (
+        flat.precedes(start, "::")
+        and flat.text(word := flat.word_before(flat.before(start) - 2)) != own_class
+    ):
+        start = word.start
+    return has_literal or flat.precedes(start, (";", "{", "}", " else"))
 
 
 def _is_declared_by(declaration: Declaration, name: Span) -> bool:

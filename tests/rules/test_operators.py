@@ -128,3 +128,9 @@ def test_a_type_that_is_not_followed_to_the_end_is_named(tmp_path, monkeypatch):
     monkeypatch.setattr("guardfix.facts.operators._MOST_FOLLOWED", 0)
     plan = Project(tmp_path, files, "11.8", "12.4").plan
     assert [(paths, "half-precision" in what) for what, paths in plan.unchecked] == [(("a.cu",), True)]
+
+
+def test_libclang_is_not_asked_for_a_type_that_a_local_or_a_cast_shows(tmp_path, monkeypatch):
+    monkeypatch.setattr("guardfix.facts.oracle.Oracle._parse", None)
+    code = "__device__ half f(half *p, int i) { return __hmax(p[i], reinterpret_cast<half &>(i)); }"
+    assert Project(tmp_path, {"a.cu": f"{HALF}{code}\n"}, "10.2", "12.2").symbols == ["__hmax"]
