@@ -3,18 +3,20 @@
 import posixpath
 import re
 from collections.abc import Callable, Collection, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from functools import cache, partial
 
 from guardfix.builds.cmake import toolkit
+from guardfix.builds.cmake.alternatives import union
 from guardfix.builds.cmake.assignments import Assignments
+from guardfix.builds.cmake.effects import CallEffects, is_fatal
 from guardfix.builds.cmake.files import ROOT
 from guardfix.builds.cmake.project import CMakeProject
 from guardfix.builds.cmake.state import CMakeState
 from guardfix.builds.cmake.syntax import CMakeStatement
 from guardfix.builds.cmake.targets import Known
 from guardfix.builds.cmake.text import UNSET, Traced, is_opaque, joined, made
-from guardfix.builds.cmake.variables import Scope, Writes, union
+from guardfix.builds.cmake.variables import Scope, Writes
 from guardfix.cpp.text import Unreadable
 
 MOST_STEPS = 200_000
@@ -36,6 +38,7 @@ class Interpreter:
         self.visited: set[str] = set()
         self._assignments = Assignments(state, self.project)
         self._handler = cache(self._find_handler)
+        self._effects = CallEffects(state.commands, self._handler)
         self._running: list[str | CMakeStatement] = []  # Files and calls.
         self._conditions: list[str] = []  # Those that options decide.
         self._left = {"return": 0, "break": 0, "continue": 0}  # The releases that left the block each way.
@@ -93,8 +96,10 @@ class Interpreter:
     def _run_file(self, path: str | None) -> None:
         if not path or path in self._running or len(self._running) > _DEEPEST_CALL:
             return
+        if (file := self._state.files.get(path)) and path not in self.visited:
+            self._effects.note_file(file.statements)
         self.visited.add(path)
-        if file := self._state.files.get(path):
+        if file:
             slot = self._state.scope, "CMAKE_CURRENT_LIST_DIR"
             around = self._variables.alternatives(slot)
             self._bind(slot[0], {slot[1]: made(f"{ROOT}/{posixpath.dirname(path)}")})
@@ -120,13 +125,11 @@ class Interpreter:
                 handler(statement)
 
     def _note(self, statement: CMakeStatement) -> None:
-        versions, before = self.project.versions(), self.known.get(statement)
-        if before:
-            self.known[statement] = before._replace(
-                versions=tuple(v for v in before.versions if v in versions)
-            )
-        else:
-            self.known[statement] = Known(versions, " and ".join(self._conditions))
+        if not (before := self.known.get(statement)):
+            self.known[statement] = Known(self.project.versions(), " and ".join(self._conditions))
+        elif before.versions and (versions := self.project.versions()) != before.versions:
+            lasting = tuple(each for each in before.versions if each in versions)
+            self.known[statement] = Known(lasting, before.condition)
 
     def _find_handler(self, name: str) -> Handler | None:
         own: dict[str, Handler] = {
@@ -150,9 +153,10 @@ class Interpreter:
         self, assignment: Callable[[CMakeStatement, list[Traced]], Writes], statement: CMakeStatement
     ) -> None:
         def writes() -> Writes:
-            with suppress(LookupError, ValueError):  # CMake itself would stop at these arguments.
+            try:
                 return assignment(statement, self._state.arguments(statement))
-            return {}
+            except (LookupError, ValueError):  # CMake itself would stop at these arguments.
+                return {}
 
         self._variables.update(writes)
 
@@ -162,7 +166,7 @@ class Interpreter:
 
     def _define(self, statement: CMakeStatement) -> None:
         for name in self._first_words(statement):
-            self._state.commands[name.lower()] = statement
+            self._effects.define(name.lower(), statement)
 
     def _leave(self, statement: CMakeStatement) -> None:
         self._left[statement.name] |= self._variables.live
@@ -205,9 +209,10 @@ class Interpreter:
                 self.run_directory(posixpath.join(folder, "CMakeLists.txt"))
 
     def _call(self, definition: CMakeStatement, statement: CMakeStatement) -> None:
-        if len(self._running) > _DEEPEST_CALL:
-            return
         state, variables = self._state, self._variables
+        is_inert = definition.name == "function" and self._effects.is_inert(definition)
+        if is_inert or len(self._running) > _DEEPEST_CALL:
+            return
         names = [each.text for each in definition.arguments[1:]]
         ways = variables.each_way(lambda: state.arguments(statement))
 
@@ -266,12 +271,8 @@ class Interpreter:
         return True
 
     def _clause(self, clause: CMakeStatement, is_open: bool) -> bool:
-        is_fatal = any(
-            s.name == "message" and s.arguments[:1] and s.arguments[0].text == "FATAL_ERROR"
-            for s in clause.body
-        )
         # An error that every build would meet shows that something was not followed.
-        if is_fatal and is_open:
+        if is_open and any(map(is_fatal, clause.body)):
             self._variables.live = 0
             return False
         self._run(clause.body)

@@ -3,16 +3,16 @@
 import re
 from collections.abc import Callable
 from fnmatch import fnmatchcase
-from functools import partial
+from functools import cache, partial
 
 from guardfix.builds.cmake import toolkit
 from guardfix.builds.cmake.conditions import compared, truth
 from guardfix.builds.cmake.files import ROOT
 from guardfix.builds.cmake.state import CONFIGURATIONS, CMakeState
 from guardfix.builds.cmake.syntax import CMakeStatement
-from guardfix.builds.cmake.targets import CMakeTarget, Finder
+from guardfix.builds.cmake.targets import CMakeTarget, Finder, matters
 from guardfix.builds.cmake.text import EMPTY, UNKNOWN, Traced, is_opaque, joined, made
-from guardfix.builds.cmake.variables import Alternative, Scope, Slot, Writes
+from guardfix.builds.cmake.variables import Scope, Slot, Writes
 from guardfix.files.listing import UNIT_SUFFIXES
 
 _INITIALISED = (
@@ -28,6 +28,7 @@ _USAGE_PROPERTIES = ("INCLUDE_DIRECTORIES", "LINK_LIBRARIES", "LINK_FLAGS", "LIN
 _FIND_CUDA = re.compile(r"cuda_(?:add_library|add_executable|wrap_srcs|compile(?:_ptx|_fatbin|_cubin)?)")
 _OLD_STANDARD = re.compile(r"(?:^|\+\+)(?:98|03|0x|11|1y|14)\b")
 _MAKES_TARGET = re.compile(r"add_(?:\w+_)?(?:library|executable|module)")
+_FOR_CCCL = re.compile("(?i)cccl|thrust|IGNORE")
 _USAGE = {
     "link_libraries": "links",
     "link_options": "links",
@@ -51,6 +52,10 @@ class CMakeProject:
         self.is_tried = False  # Under a trial of the compiler, flags are taken to be right.
         self.named: dict[str, list[CMakeTarget]] = {}
         self._has_new_policy = False
+        self._in_folder: dict[str, list[CMakeTarget]] = {}
+        self._found_by = cache(lambda version: toolkit.found_by(version, state.releases))
+        self._runs_nvcc = cache(lambda its: any(toolkit.NAMES_NVCC.search(a.text) for a in its.arguments))
+        self._exists = cache(state.files.tree.exists)
 
     def handler(self, name: str) -> Callable[[CMakeStatement], None] | None:
         if _FIND_CUDA.fullmatch(name) or _MAKES_TARGET.search(name):
@@ -72,21 +77,15 @@ class CMakeProject:
         }.get(name)
 
     def versions(self) -> tuple[str, ...]:
-        state = self._state
-        return tuple(n for n in toolkit.INCLUDE_FOLDERS if state.scope.find(n) or state.cache.find(n))
+        return tuple(filter(self._state.may_have, toolkit.INCLUDE_FOLDERS))
 
     def find_toolkit(self, version: str, statement: CMakeStatement) -> None:
         state = self._state
         if version == toolkit.LANGUAGE and version not in self.versions():
             # CMake tries the compiler with the flags that are set by now.
             self._take_flags(self.stand_in(statement), "CMAKE_CUDA_FLAGS")
-        by_release = [toolkit.variables_of(version, release) for release in state.releases]
-        for name in by_release[0]:
-            masks: dict[str, int] = {}
-            for index, values in enumerate(by_release):
-                masks[values[name]] = masks.get(values[name], 0) | 1 << index
-            slot = state.cache if name == toolkit.FIND_CUDA else state.scope, name
-            self._variables.put(slot, tuple(Alternative(mask, made(text)) for text, mask in masks.items()))
+        for name, values in self._found_by(version).items():
+            self._variables.put((state.cache if name == toolkit.FIND_CUDA else state.scope, name), values)
         # Later defaults for these come too late.
         entries = {
             toolkit.FIND_CUDA: {"CUDA_NVCC_FLAGS": ""},
@@ -100,16 +99,11 @@ class CMakeProject:
             entries["CMAKE_CUDA_ARCHITECTURES"] = "default"
         for name, text in entries.items():
             if not state.cache.find(name):
-                self._variables.put(
-                    (state.cache, name), (Alternative(self._variables.everything, made(text)),)
-                )
-        scopes = (state.scope, state.cache)
-        held = (
-            (name, each.value)
-            for scope in scopes
-            for name in scope.names()
-            for each in scope.find(name) or ()
-        )
+                self._variables.put((state.cache, name), ((self._variables.everything, made(text)),))
+        if any(each.version == version for each in self.finders):
+            return
+        names = dict.fromkeys([*state.scope.names(), *state.cache.names()])
+        held = ((name, value) for name in names for value in state.all_of(name))
         standards = [(name, value) for name, value in held if value and _OLD_STANDARD.search(value.text)]
         self.finders.append(Finder(version, statement, standards))
 
@@ -138,9 +132,7 @@ class CMakeProject:
     def search_for_cccl(self, statement: CMakeStatement, arguments: list[Traced]) -> None:
         """A search for one of its headers stands for the host compiler of every unit."""
         target = self._holder(statement)
-        target.sources = dict.fromkeys(
-            each for each in self._state.files.tree.source_files if each.endswith(UNIT_SUFFIXES)
-        )
+        target.sources = dict.fromkeys(self._state.files.units_from(""))
         target.is_search, target.releases = True, self._variables.releases
         target.usage += [
             ("folders", target.releases, each, False) for each in arguments if "cccl" in each.text
@@ -153,14 +145,9 @@ class CMakeProject:
                 return made(UNKNOWN)
             folder, _, name = path.rpartition("/")
             wanted, prefix = f"{folder}/*{name}".lstrip("/") if is_recursive else path, path.partition("*")[0]
-            units = (
-                each
-                for each in files.tree.source_files
-                if each.startswith(prefix) and each.endswith(UNIT_SUFFIXES)
-            )
             found += [
                 u
-                for u in units
+                for u in files.units_from(prefix)
                 if fnmatchcase(u, wanted) and (is_recursive or u.count("/") == path.count("/"))
             ]
         return joined((made(f"{ROOT}/{path}") for path in found), ";")
@@ -190,6 +177,7 @@ class CMakeProject:
         target.has_language = state.is_fragment
         if not self.is_tried:
             self.targets.append(target)
+            self._in_folder.setdefault(self.folder, []).append(target)
         if is_find_cuda:
             self._take_flags(target, "CUDA_NVCC_FLAGS")
         for property_name, variable in (
@@ -211,11 +199,7 @@ class CMakeProject:
             passes_on = (state.value("CUDA_PROPAGATE_HOST_FLAGS") or made(UNKNOWN)).text
             if name == "PASSED_ON" and truth(passes_on) is False:
                 return {}
-            has_own = any(
-                scope.find(f"{source}_{each}")
-                for each in CONFIGURATIONS
-                for scope in (state.scope, state.cache)
-            )
+            has_own = any(state.may_have(f"{source}_{each}") for each in CONFIGURATIONS)
             own = [f"{source}_{state.configuration()}"] if has_own else []
             return self._copied((target.properties, name), source, *own)
 
@@ -236,11 +220,8 @@ class CMakeProject:
         target = self._new_target(name, statement, is_find_cuda=bool(_FIND_CUDA.fullmatch(statement.name)))
         self.named[name] = [target] if is_opaque(name) else [*self.named.get(name, ()), target]
         is_default = "library" in statement.name and not words & {"STATIC", "OBJECT", "INTERFACE", "IMPORTED"}
-        may_share = any(
-            a.value and truth(a.value.text) is not False
-            for scope in (self._state.scope, self._state.cache)
-            for a in scope.find("BUILD_SHARED_LIBS") or ()
-        )
+        shares = self._state.all_of("BUILD_SHARED_LIBS")
+        may_share = any(value and truth(value.text) is not False for value in shares)
         target.is_shared = bool(words & {"SHARED", "MODULE"}) or (is_default and may_share)
         target.is_interface = "INTERFACE" in words
         self._note_sources([target], [each for _, arguments in ways for each in arguments[1:]])
@@ -270,32 +251,33 @@ class CMakeProject:
         return [path for name, path in paths if path is not None or name.endswith((".cu", UNKNOWN))]
 
     def _note_sources(self, targets: list[CMakeTarget], arguments: list[Traced]) -> None:
-        paths, tree = self._paths(arguments), self._state.files.tree
+        paths = self._paths(arguments)
+        sources = dict.fromkeys(path for path in paths if path and self._exists(path))
+        has_others = any(not path or (path.endswith(".cu") and path not in sources) for path in paths)
         for target in targets:
-            target.sources |= dict.fromkeys(path for path in paths if path and tree.exists(path))
-            target.has_other_sources |= any(
-                not p or (p.endswith(".cu") and p not in target.sources) for p in paths
-            )
+            target.sources |= sources
+            target.has_other_sources |= has_others
 
     def _add_sources(self, statement: CMakeStatement) -> None:
         for _, (name, *arguments) in self._ways(statement):
             self._note_sources(self.named.get(name.text, []), arguments)
 
     def _add_usage(self, kind: str, statement: CMakeStatement) -> None:
-        for releases, arguments in () if self.is_tried else self._ways(statement):
+        ways = self._ways(statement)
+        for releases, arguments in () if self.is_tried else ways:
             if statement.name.startswith("target_"):
                 # One that a module outside the tree makes is not known.
                 targets = self.named.get(arguments[0].text) or [self._holder(statement)]
             else:
-                targets = [each for each in self.targets if each.folder == self.folder and kind != "links"]
-                targets = targets or [self._holder(statement)]
+                targets = (kind != "links" and self._in_folder.get(self.folder)) or [self._holder(statement)]
             is_inherited = True
             for value in (item for each in arguments for item in each.items()):
                 if value.text in ("PRIVATE", "PUBLIC", "INTERFACE"):
                     is_inherited = value.text != "PRIVATE"
-                for target in targets:
+                for target in targets if kind == "links" or matters(kind, value) else ():
                     target.usage.append((kind, releases, value, is_inherited))
-        if kind != "links" and not statement.name.startswith("target_"):
+        is_for_directory = kind != "links" and not statement.name.startswith("target_")
+        if is_for_directory and any(_FOR_CCCL.search(each.text) for _, its in ways for each in its):
             self._variables.update(partial(self._for_directory, _DIRECTORY_USAGE, statement))
         if statement.name == "add_definitions" and re.search(
             "std=|arch", statement.text
@@ -311,9 +293,7 @@ class CMakeProject:
 
     def _for_directory(self, name: str, statement: CMakeStatement) -> Writes:
         arguments = self._state.arguments(statement)
-        added = [
-            each for each in arguments if name == _OPTIONS or re.search("(?i)cccl|thrust|IGNORE", each.text)
-        ]
+        added = [each for each in arguments if name == _OPTIONS or _FOR_CCCL.search(each.text)]
         return self._appended(self.directory, name, added)
 
     def _add_options(self, statement: CMakeStatement) -> None:
@@ -335,11 +315,10 @@ class CMakeProject:
             return found
 
         is_for_target = statement.name.startswith("target_")
-        is_unknown = is_for_target and any(
-            each[0].text not in self.named for _, each in self._ways(statement)
-        )
         names_cuda = re.search(r"(?i)cuda|nvcc|gencode|sm_", statement.text) and not self.is_tried
-        others = [self._holder(statement, is_judged=True)] if is_unknown and names_cuda else []
+        ways = self._ways(statement) if is_for_target and names_cuda else []
+        is_unknown = any(each[0].text not in self.named for _, each in ways)
+        others = [self._holder(statement, is_judged=True)] if is_unknown else []
         self._variables.update(writes if is_for_target else partial(self._for_directory, _OPTIONS, statement))
 
     def _set_properties(self, statement: CMakeStatement) -> None:
@@ -385,13 +364,13 @@ class CMakeProject:
         def writes() -> Writes:
             found: list[Traced] = []
             is_nvcc = False
-            for argument in statement.arguments:
+            for argument, value in self._state.expanded(statement):
                 if argument.text in ("COMMAND", "DEPENDS", "COMMENT", "OUTPUT", "WORKING_DIRECTORY"):
                     is_nvcc = False
-                found += [self._state.expanded(argument, statement)] if is_nvcc else []
+                found += [value] if is_nvcc else []
                 is_nvcc |= bool(toolkit.NAMES_NVCC.search(argument.text))
             return {(own.properties, "FLAGS"): joined(found, ";")}
 
-        if any(toolkit.NAMES_NVCC.search(each.text) for each in statement.arguments) and not self.is_tried:
+        if self._runs_nvcc(statement) and not self.is_tried:
             own = self._holder(statement, is_judged=True)
             self._variables.update(writes)

@@ -1,49 +1,46 @@
 """Where the reading of a project stands: its scopes, and the arguments that they give a statement."""
 
 import re
-from collections.abc import Sequence
-from functools import cache
+from collections.abc import Iterator, Sequence
+from functools import cache, lru_cache
 
 from guardfix.builds.cmake import toolkit
 from guardfix.builds.cmake.conditions import GPU_FAMILIES, CMakeCondition, Operand, truth
+from guardfix.builds.cmake.expansion import Expansion, VariableReference, expansion
 from guardfix.builds.cmake.files import CMakeFiles
 from guardfix.builds.cmake.syntax import Argument, CMakeStatement
-from guardfix.builds.cmake.text import EMPTY, NOWHERE, TRIED, UNSET, Traced, joined, made, written
-from guardfix.builds.cmake.variables import Alternative, Scope, Variables, Writes
+from guardfix.builds.cmake.text import EMPTY, NOWHERE, TRIED, UNSET, Traced, joined, made
+from guardfix.builds.cmake.variables import Scope, Variables, Writes
 from guardfix.builds.nvcc_options import WITHOUT_NVTOOLSEXT
 from guardfix.model import Release
 
-CLEARED = Traced("", (NOWHERE,))  # After unset(), the cache shows through.
+CLEARED = Traced("", made(" ").packed)  # After unset(), the cache shows through.
 NVTOOLSEXT_VARIABLE = "CUDA_nvToolsExt_LIBRARY"
 # An option that is named after a GPU is the user's choice of architecture, so only its default counts.
 _CHOOSES_GPU = re.compile(rf"(?i){GPU_FAMILIES}|(?:arch|sm|cc|compute)\w*(?:\d\d|native)")
 _CMAKES = ("3.18.0", "3.25.0", "4.1.0")  # They stand for the CMakes that build with these toolkits.
 CONFIGURATIONS = ("RELEASE", "RELWITHDEBINFO", "MINSIZEREL", "DEBUG")
-_SPECIAL = re.compile(r"\\\r?\n|\\.|\$(?:ENV|CACHE)?\{|\}", re.S)
-_ESCAPES = {"n": "\n", "t": "\t", "r": "\r", ";": "\\;"}
-_GIST = re.compile(r"(?:sm_|compute_|c\+\+|(?<![^; ]))\d\.?\d\d?|native|CUDA|nvToolsExt|cccl|=false|\.cu\b")
 
 
 class CMakeState:
     def __init__(self, files: CMakeFiles, releases: Sequence[Release], is_fragment: bool) -> None:
         """A fragment has no project(), so whatever includes it is taken to have found the toolkit."""
         self.files, self.releases, self.is_fragment = files, releases, is_fragment
-        gist = cache(lambda text: frozenset(_GIST.findall(text)))
-        self.variables = variables = Variables((1 << len(releases)) - 1, gist, toolkit.TOOLKIT_VARIABLES)
+        self.variables = variables = Variables((1 << len(releases)) - 1, toolkit.TOOLKIT_VARIABLES)
         self.cache, self.scope, self._facts = variables.scope(), variables.scope(), variables.scope()
         self.macro: Scope | None = None  # The arguments of the macros that are running.
         self.switches: dict[str, bool] = {}  # The defaults of options.
         self.assumed: dict[str, bool] = {}  # The options without which the build has no CUDA.
         self.commands: dict[str, CMakeStatement] = {}  # The functions and macros.
-        self.cache.values["CMAKE_VERSION"] = tuple(
-            Alternative(variables.everything, made(v)) for v in _CMAKES
+        self._items = lru_cache(maxsize=64)(Traced.items)  # Each way of a statement splits the same lists.
+        self._expansions = cache(
+            lambda statement: [expansion(each, files.bases[statement.path]) for each in statement.arguments]
         )
+        self.cache.values["CMAKE_VERSION"] = tuple((variables.everything, made(v)) for v in _CMAKES)
         self._facts.values["configuration"] = tuple(
-            Alternative(variables.everything, made(each)) for each in CONFIGURATIONS
+            (variables.everything, made(each)) for each in CONFIGURATIONS
         )
-        self._facts.values["release"] = tuple(
-            Alternative(1 << at, made(str(at))) for at in range(len(releases))
-        )
+        self._facts.values["release"] = tuple((1 << at, made(str(at))) for at in range(len(releases)))
 
     def release(self) -> Release:
         """Like all that reads a variable, only within `each_way`."""
@@ -51,6 +48,12 @@ class CMakeState:
 
     def configuration(self) -> str:
         return (self.variables.read(self._facts, "configuration") or EMPTY).text
+
+    def may_have(self, name: str) -> bool:
+        return bool(self.scope.find(name) or self.cache.find(name))
+
+    def all_of(self, name: str) -> list[Traced | None]:
+        return [value for scope in (self.scope, self.cache) for _, value in scope.find(name) or ()]
 
     def value(self, name: str) -> Traced | None:
         own = self.variables.read(self.scope, name)
@@ -91,56 +94,49 @@ class CMakeState:
 
     def arguments(self, statement: CMakeStatement) -> list[Traced]:
         found: list[Traced] = []
-        for argument in statement.arguments:
-            value = self.expanded(argument, statement)
-            found += value.items() if argument.kind == "RAW" else (value,)
+        for argument, value in self.expanded(statement):
+            if argument.kind != "RAW" or ";" not in value.text:
+                found += (value,) if value.text or argument.kind != "RAW" else ()
+            elif found and statement.name == "set" and _is_plain_list(value.text):
+                found.append(value)  # It would only be joined again, each time that it grows.
+            else:
+                found += self._items(value)
         return found
 
     def test(self, statement: CMakeStatement) -> tuple[bool | None, bool, Writes]:
         """An if's result, whether it depends on a trial of the compiler, and what MATCHES captured."""
         operands: list[Operand] = []
-        for argument in statement.arguments:
-            value, is_raw = self.expanded(argument, statement), argument.kind == "RAW"
+        for argument, value in self.expanded(statement):
+            is_raw = argument.kind == "RAW"
             is_quoted, is_bare = argument.kind in ("QUOTED", "BRACKETED"), is_raw and "$" not in argument.text
-            operands += (
-                Operand(each, is_quoted, is_bare) for each in (value.items() if is_raw else (value,))
-            )
+            for each in value.items() if is_raw else (value,):
+                operands.append((each, is_quoted, is_bare))
         condition = CMakeCondition(operands, self)
         result = condition.result()
         captured: Writes = {(self.scope, name): value for name, value in condition.captured.items()}
         return result, result is None and condition.is_tried, captured
 
-    def expanded(self, argument: Argument, statement: CMakeStatement) -> Traced:
-        text, base = argument.text, self.files.bases[statement.path] + argument.start
-        if argument.kind == "BRACKETED" or ("$" not in text and "\\" not in text):
-            return written(text, base)
-        # Each open `${`, with the parts of its name so far.
-        opened: list[tuple[re.Match[str] | None, list[Traced]]] = [(None, [])]
-        position = 0
-        for match in _SPECIAL.finditer(text):
-            if match[0] == "}" and len(opened) == 1:
-                continue
-            if match.start() > position:
-                opened[-1][1].append(written(text[position : match.start()], base + position))
-            position = match.end()
-            if match[0][0] == "$":
-                opened.append((match, []))
-            elif match[0] == "}":
-                opening, parts = opened.pop()
-                assert opening
-                name = "".join(part.text for part in parts)
-                opened[-1][1].append(self._reference(opening[0], name, base + opening.start(), statement))
-            elif not match[0].endswith("\n"):
-                opened[-1][1].append(made(_ESCAPES.get(match[0][1], match[0][1]), base + match.start() + 1))
-        rest = [written(text[position:], base + position)] if position < len(text) else []
-        return joined(opened[0][1] + rest)
+    def expanded(self, statement: CMakeStatement) -> Iterator[tuple[Argument, Traced]]:
+        for argument, its in zip(statement.arguments, self._expansions(statement), strict=True):
+            yield argument, self._filled(its, statement) if isinstance(its, list) else its
 
-    def _reference(self, opening: str, name: str, origin: int, statement: CMakeStatement) -> Traced:
-        if opening == "$ENV{":
+    def _filled(self, parts: Expansion, statement: CMakeStatement) -> Traced:
+        if not isinstance(parts, list):
+            return parts
+        return joined([p if isinstance(p, Traced) else self._reference(p, statement) for p in parts])
+
+    def _reference(self, reference: VariableReference, statement: CMakeStatement) -> Traced:
+        name = self._filled(reference.name, statement).text
+        if reference.is_environment:
             return made(UNSET)
         value = (self.macro and self.variables.read(self.macro, name)) or self.value(name)
         is_found = value and value.text == toolkit.FOUND_NVTOOLSEXT and value.origins[0] == NOWHERE
         if is_found and toolkit.NAMES_NVTX.search(name) and f"${{{name}}}" in statement.text:
-            return made(toolkit.FOUND_NVTOOLSEXT, origin)
+            return made(toolkit.FOUND_NVTOOLSEXT, reference.origin)
         is_own = statement.name == "set" and statement.arguments[0].text == name  # set(X ${X} more)
         return value or (EMPTY if is_own else made(UNSET))
+
+
+def _is_plain_list(text: str) -> bool:
+    """Whether it is too long to be a keyword's own arguments, and has no keyword or empty element."""
+    return len(text) > 200 and not any(each in f";{text};" for each in (";;", ";CACHE;", ";PARENT_SCOPE;"))

@@ -10,6 +10,7 @@ from typing import Any
 from guardfix.builds.cmake.text import (
     EMPTY,
     NOWHERE,
+    OVERLONG,
     TRIED,
     UNSET,
     Traced,
@@ -71,6 +72,8 @@ def list_command(arguments: list[Traced], read: Callable[[str], Traced | None]) 
     verb, name, *words = (each.text for each in arguments)
     rest, value = arguments[2:], read(name)
     if verb in ("APPEND", "PREPEND"):
+        if value is OVERLONG:
+            return {name: OVERLONG}
         old = [value] if value and value.text else []
         return {name: joined([*old, *rest] if verb == "APPEND" else [*rest, *old], ";")} if rest else {}
     target = words[-1] if verb in _LIST_QUERIES or "OUTPUT_VARIABLE" in words else name
@@ -152,7 +155,7 @@ def _simple(verb: str, value: Traced) -> Traced:
     if verb == "STRIP":
         return value.part(len(text) - len(text.lstrip()), len(text.rstrip()))
     changed = {"TOLOWER": text.lower(), "TOUPPER": text.upper()}[verb]
-    return Traced(changed, value.origins) if len(changed) == len(text) else made(changed)
+    return value._replace(text=changed) if len(changed) == len(text) else made(changed)
 
 
 def string_command(arguments: list[Traced], read: Callable[[str], Traced | None]) -> Results:

@@ -11,7 +11,7 @@ from cmake_parser.parser import parse_raw
 
 from guardfix.cpp.text import BOM, Unreadable
 
-LARGEST_SCRIPT = 1 << 20
+_LARGEST = 1 << 20
 _DEEPEST = 50
 _BLOCKS = ("if", "foreach", "while", "function", "macro", "block")
 # The lexer takes every `#[` for the start of a bracket comment, and CMake does not.
@@ -42,8 +42,8 @@ class CMakeFile(NamedTuple):
 
 
 def parse(path: str, data: bytes) -> CMakeFile:
-    if len(data) > LARGEST_SCRIPT:
-        raise Unreadable(f"it is larger than {LARGEST_SCRIPT >> 20} MiB, which is the most for a CMake file")
+    if len(data) > _LARGEST:
+        raise Unreadable(f"it is larger than {_LARGEST >> 20} MiB, which is the most for a CMake file")
     text = data.decode("latin-1")
     text = " " * len(BOM) + text[len(BOM) :] if text.startswith(BOM) else text
     plain = _PLAIN_COMMENT.sub("# ", re.sub("\r(?!\n)", "\n", text))

@@ -3,8 +3,10 @@
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from functools import cache
+from typing import NamedTuple
 
+from guardfix.builds.cmake.alternatives import union
 from guardfix.builds.cmake.conditions import truth
 from guardfix.builds.cmake.files import CMakeFiles
 from guardfix.builds.cmake.generator import generated
@@ -14,7 +16,7 @@ from guardfix.builds.cmake.text import EMPTY, NOWHERE, UNKNOWN, Traced, is_opaqu
 from guardfix.builds.cmake.variables import Scope
 from guardfix.builds.commands import Command, Tool, Word
 from guardfix.builds.nvcc_options import CCCL_3
-from guardfix.files.listing import UNIT_SUFFIXES
+from guardfix.model import Release
 
 _WORD = re.compile(r"""(?!SHELL:)(?:(?<=SHELL:)|(?<![^\s;]))[^\s;]+""")
 _TELLING = re.compile(r"(?:sm_|compute_|\+\+)(?=\d)|nvToolsExt")
@@ -69,6 +71,11 @@ class CMakeTarget:
     usage: list[tuple[str, int, Traced, bool]] = field(default_factory=list)
 
 
+def matters(kind: str, value: Traced) -> bool:
+    """Whether a rule reads it, if a target or its users get it."""
+    return kind == "features" or "IGNORE" in value.text or bool(_BRINGS_CCCL.search(value.text))
+
+
 class TargetCommands:
     def __init__(
         self,
@@ -80,24 +87,34 @@ class TargetCommands:
         detail: CMakeDetail,
     ) -> None:
         self._state, self._script, self._targets, self._detail = state, script, targets, detail
-        self._named = named
-        self._words: dict[Traced, tuple[Word, ...]] = {}
         self._marked_cuda = marked_cuda  # Sources that are given the language.
+        # Targets share most of their flags and of what they link.
+        self._words, self._word = cache(self._find_words), cache(self._find_word)
+        self._host_flags = cache(lambda flags: flags.matches(_HOST_FLAG))
+        self._releases_in = cache(lambda mask: [r for at, r in enumerate(state.releases) if mask >> at & 1])
+        self._usage = cache(_usage_of)
+        self._links = cache(
+            lambda target: [
+                (other, is_inherited)
+                for kind, _, value, is_inherited in target.usage
+                if kind == "links"
+                for other in named.get(value.text, ())
+            ]
+        )
+        # No release before that asks anything of the host compiler.
+        self._asking_host = union(1 << at for at, release in enumerate(state.releases) if release >= CCCL_3)
 
     def __iter__(self) -> Iterator[Command]:
         for target in self._targets:
             yield from self._commands(target)
 
     def _commands(self, target: CMakeTarget) -> Iterator[Command]:
-        tree, statement = self._state.files.tree, target.statement
+        statement = target.statement
         used = self._used_by(target)
         givers = [] if target.is_interface else [each for each in used if each is target or each.is_interface]
         sources = [path for each in givers for path in each.sources]
         if target.has_other_sources and givers:
-            prefix = f"{target.folder}/" if target.folder else ""
-            sources += [
-                path for path in tree.source_files if path.startswith(prefix) and path.endswith(UNIT_SUFFIXES)
-            ]
+            sources += self._state.files.units_from(f"{target.folder}/" if target.folder else "")
         cuda = tuple(path for path in sources if path.endswith(".cu") or path in self._marked_cuda)
         host = tuple(
             path for path in sources if not path.endswith((".cu", ".c")) and path not in self._marked_cuda
@@ -138,62 +155,63 @@ class TargetCommands:
         self, base: Command, target: CMakeTarget, compute: Callable[[], Traced], used: Sequence[CMakeTarget]
     ) -> Iterator[Command]:
         variables = self._state.variables
-        variables.live = target.releases
+        variables.live = target.releases & (self._asking_host if base.tool is Tool.HOST else -1)
+        if not variables.live:
+            return
         usage = [
-            (releases, made("-Icccl") if kind == "links" else value)
+            (releases, value)
             for each in used
-            for kind, releases, value, is_inherited in each.usage
-            if (each is target or is_inherited)
-            and (kind == "features" or "IGNORE" in value.text or _BRINGS_CCCL.search(value.text))
+            for releases, value, is_inherited in self._usage(each)
+            if each is target or is_inherited
         ]
+        values: dict[Traced, int] = {}
         for releases, value in variables.each_way(compute):
+            values[value] = values.get(value, 0) | releases
+        for value, releases in values.items():
             yield from self._each_release(base, releases, value, usage)
 
     def _each_release(
         self, base: Command, releases: int, value: Traced, usage: Sequence[tuple[int, Traced]]
     ) -> Iterator[Command]:
         language = "CXX" if base.tool in (Tool.HOST, Tool.LINKER) else "CUDA"
-        if _UNFOLLOWED.search(value.text) or (base.tool is Tool.ARCHITECTURES and UNKNOWN in value.text):
+        is_list = base.tool is Tool.ARCHITECTURES
+        if UNKNOWN in value.text and (is_list or _UNFOLLOWED.search(value.text)):
             self._state.files.tree.unchecked["architectures that CMake computes"].add(base.place.path)
-        tests_release = "CUDA_COMPILER_VERSION>" in value.text
-        commands: dict[object, Command] = {}  # Most releases get the same.
-        for index, release in enumerate(self._state.releases):
-            # No release before that asks anything of the host compiler.
-            if releases >> index & 1 and (base.tool is not Tool.HOST or release >= CCCL_3):
-                added = tuple(each for its, each in usage if its >> index & 1)
-                if (key := (added, tests_release and release)) not in commands:
-                    commands[key] = self._command(
-                        base, generated(joined([value, *added], ";"), language, release)
-                    )
-                yield commands[key]._replace(release=release)
+        tests_release = any("CUDA_COMPILER_VERSION>" in each.text for _, each in ((0, value), *usage))
+        groups = [releases]  # Most releases get the same.
+        singles = (1 << at for at in range(releases.bit_length()) if tests_release)
+        for mask in dict.fromkeys([*(its for its, _ in usage), *singles]):
+            groups = [part for group in groups for part in (group & mask, group & ~mask) if part]
+        for group in sorted(groups, key=lambda each: each & -each):
+            first, *alike = self._releases_in(group)
+            whole = joined([value, *(each for its, each in usage if its & group)], ";")
+            words = self._words(whole, language, first if tests_release else base.release)
+            yield self._command(base._replace(release=first, alike=tuple(alike)), words)
 
-    def _command(self, base: Command, value: Traced) -> Command:
-        if value not in self._words:
-            parts = [part for part in value.matches(_WORD) if not is_opaque(part.text) or len(part.text) > 1]
-            if _NEW_STANDARD.search(value.text):  # A feature raises the property, and not the flags.
-                parts = [
-                    part for part in parts if not part.text.startswith("-std=") or part.origins[0] != NOWHERE
-                ]
-            self._words[value] = tuple(self._word(part) for part in parts)
-        words = self._words[value]
+    def _find_words(self, value: Traced, language: str, release: Release) -> tuple[Word, ...]:
+        value = generated(value, language, release)
+        parts = [part for part in value.matches(_WORD) if len(part.text) > 1 or not is_opaque(part.text)]
+        if _NEW_STANDARD.search(value.text):  # A feature raises the property, and not the flags.
+            parts = [p for p in parts if not p.text.startswith("-std=") or p.origins[0] != NOWHERE]
+        return tuple(map(self._word, parts))
+
+    def _command(self, base: Command, words: tuple[Word, ...]) -> Command:
+        """Its circumstances are those of the statement that names the first architecture."""
         if not all(word.path for word in words):
-            words = tuple(word if word.path else base.place._replace(text=word.text) for word in words)
-        return base._replace(words=words, **self._circumstances(base, words))
-
-    def _circumstances(self, base: Command, words: Sequence[Word]) -> dict[str, Any]:
-        """Those of the statement that names the first architecture."""
+            words = tuple(word if word.path else Word(word.text, *base.place[1:]) for word in words)
         named = (word for word in words if base.tool is Tool.ARCHITECTURES or _TELLING.search(word.text))
         word, files = next(named, base.place), self._state.files
         statement, _ = files.place(files.bases[word.path] + word.start)
         condition = self._detail.known.get(statement, Known((), "")).condition
         is_default = "CACHE" in statement.text or bool(re.search(r"NOT .*ARCH", condition))
-        return {"condition": condition or None, "is_default": is_default}
+        return base._replace(words=words, condition=condition or None, is_default=is_default)
 
-    def _word(self, part: Traced) -> Word:
+    def _find_word(self, part: Traced) -> Word:
         """Its bytes are the written stretch around what a release may reject."""
 
         def follows(at: int) -> bool:
-            return origins[at] - origins[at - 1] in ((1, 2) if part.text[at] in '"\\' else (1,))  # An escape.
+            step = origins[at] - origins[at - 1]
+            return step == 1 or (step == 2 and part.text[at] in '"\\')  # An escape.
 
         origins, telling = part.origins, _TELLING.search(part.text)
         start = min(telling.end(), len(origins) - 1) if telling else 0
@@ -216,11 +234,11 @@ class TargetCommands:
 
     def _options(self, target: CMakeTarget, used: Sequence[CMakeTarget], language: str) -> Traced:
         """In CMake's order, since the last standard counts."""
-        is_passed_on = language == "CUDA" and target.is_find_cuda
-        host = self._read(target, "PASSED_ON" if is_passed_on else "HOST_FLAGS").matches(_HOST_FLAG)
-        if is_passed_on:  # nvcc hands the host's flags to its preprocessor.
-            return joined([*host, self._read(target, "FLAGS")], ";")
-        parts = [self._read(target, "FLAGS")] if language == "CUDA" else host
+        if language == "CUDA" and target.is_find_cuda:  # nvcc hands the host's flags to its preprocessor.
+            passed_on = self._host_flags(self._read(target, "PASSED_ON"))
+            return joined([*passed_on, self._read(target, "FLAGS")], ";")
+        flags = self._read(target, "FLAGS" if language == "CUDA" else "HOST_FLAGS")
+        parts = [flags] if language == "CUDA" else [*self._host_flags(flags)]
         # Without a standard of its own, CUDA takes that of C++.
         standards = (self._read(target, f"{each}_STANDARD") for each in (language, "CXX"))
         if standard := next((each for each in standards if each.text.isdigit()), None):
@@ -238,9 +256,18 @@ class TargetCommands:
 
     def _used_by(self, target: CMakeTarget) -> list[CMakeTarget]:
         """The target, and those whose interface it gets."""
-        found = [target]
+        found, seen = [target], {target}
         for each in found:
-            for kind, _, value, is_inherited in each.usage:
-                if kind == "links" and (is_inherited or each is target):
-                    found += (other for other in self._named.get(value.text, ()) if other not in found)
+            for other, is_inherited in self._links(each):
+                if other not in seen and (is_inherited or each is target):
+                    found.append(other)
+                    seen.add(other)
         return found
+
+
+def _usage_of(target: CMakeTarget) -> list[tuple[int, Traced, bool]]:
+    return [
+        (releases, made("-Icccl") if kind == "links" else value, is_inherited)
+        for kind, releases, value, is_inherited in target.usage
+        if matters(kind, value)
+    ]

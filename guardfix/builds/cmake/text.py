@@ -1,8 +1,8 @@
 """CMake's strings, in which each character remembers where it is written."""
 
 import re
-from collections.abc import Iterable
-from itertools import chain
+from array import array
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 # A file is read as Latin-1, so it cannot hold these.
@@ -14,14 +14,21 @@ NOWHERE = -1
 _OPAQUE = re.compile(f"[{UNSET}{UNKNOWN}{TRIED}]")
 _ITEM = re.compile(r"(?:\\;|[^;])+")
 _LONGEST = 1 << 16
+_WIDTH = 4  # Of an origin, in bytes.
+_NOWHERE = array("i", [NOWHERE]).tobytes()
 
 
 class Traced(NamedTuple):
     text: str
-    origins: tuple[int, ...]  # For each character, its file's base plus its offset there.
+    packed: bytes  # The origins. Bytes are quick to join and cut, and keep their hash.
+
+    @property
+    def origins(self) -> Sequence[int]:
+        """For each character, its file's base plus its offset there."""
+        return memoryview(self.packed).cast("i")
 
     def part(self, start: int, end: int | None = None) -> "Traced":
-        return Traced(self.text[start:end], self.origins[start:end])
+        return Traced(self.text[start:end], self.packed[start * _WIDTH : end and end * _WIDTH])
 
     def matches(self, pattern: re.Pattern[str]) -> list["Traced"]:
         return [self.part(*match.span()) for match in pattern.finditer(self.text)]
@@ -33,22 +40,21 @@ class Traced(NamedTuple):
 
 def made(text: str, origin: int = NOWHERE) -> Traced:
     """Text that is written nowhere, or that all stands for one place."""
-    return Traced(text, (origin,) * len(text))
+    return Traced(text, (_NOWHERE if origin == NOWHERE else array("i", [origin]).tobytes()) * len(text))
 
 
 def written(text: str, origin: int) -> Traced:
-    return Traced(text, tuple(range(origin, origin + len(text))))
+    return Traced(text, array("i", range(origin, origin + len(text))).tobytes())
 
 
 def joined(parts: Iterable[Traced], separator: str = "") -> Traced:
     pieces = list(parts)
-    if len(pieces) == 1:
-        return pieces[0]
-    if sum(len(piece.text) for piece in pieces) > _LONGEST:
-        return made(UNKNOWN)
-    gap = (NOWHERE,) * len(separator)
-    origins = tuple(chain.from_iterable(gap + piece.origins for piece in pieces))[len(gap) :]
-    return Traced(separator.join(piece.text for piece in pieces), origins)
+    if len(pieces) < 2:
+        return pieces[0] if pieces else EMPTY
+    texts, packed = zip(*pieces, strict=True)
+    if sum(map(len, texts)) > _LONGEST:
+        return OVERLONG
+    return Traced(separator.join(texts), (_NOWHERE * len(separator)).join(packed))
 
 
 def is_opaque(text: str) -> bool:
@@ -61,3 +67,4 @@ def opaque_like(text: str) -> Traced:
 
 
 EMPTY = made("")
+OVERLONG = made(UNKNOWN)  # A value too long to follow.

@@ -1,8 +1,9 @@
 """What CMake's own modules set and compute for a release."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
+from guardfix.builds.cmake.alternatives import Alternatives
 from guardfix.builds.cmake.text import UNKNOWN, UNSET, Traced, is_opaque, joined, made
 from guardfix.model import Release
 
@@ -43,6 +44,16 @@ def variables_of(version: str, release: Release) -> dict[str, str]:
     found |= {f"{version}_MAJOR": str(release.major), f"{version}_MINOR": str(release.minor)}
     found |= {"CUDA_VERSION_STRING": str(release)} if version == FIND_CUDA else {}
     return found | {version.replace("VERSION", "FOUND"): "TRUE"}
+
+
+def found_by(version: str, releases: Sequence[Release]) -> dict[str, Alternatives]:
+    """The same for all releases."""
+    masks: dict[str, dict[str, int]] = {}
+    for index, release in enumerate(releases):
+        for name, text in variables_of(version, release).items():
+            its = masks.setdefault(name, {})
+            its[text] = its.get(text, 0) | 1 << index
+    return {name: tuple((mask, made(text)) for text, mask in its.items()) for name, its in masks.items()}
 
 
 TOOLKIT_VARIABLES = {

@@ -360,3 +360,57 @@ def test_a_broken_or_huge_file_is_named_and_the_others_are_fixed(tmp_path, text,
     plan = Project(tmp_path, {LISTS: good, "bad.cmake": text}).plan()
     assert [(each.path, why in each.reason) for each in plan.skipped] == [("bad.cmake", True)]
     assert len(plan.fixes) == 1
+
+
+def symbols(root, files):
+    plan = Project(root, files).plan()
+    assert not plan.skipped
+    return [(each.path, each.symbol) for each in plan.findings]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "function(f)\nset(GPUS 52 PARENT_SCOPE)\nendfunction()\nf()",
+        'function(f)\nif(X)\nelse()\nset(GPUS 52 CACHE STRING "")\nendif()\nendfunction()\nf()',
+        "function(f)\nset(GPUS 52 ${ARGN})\nendfunction()\nf(PARENT_SCOPE)",
+        'function(f)\nset(GPUS 52 ${HOW})\nendfunction()\nset(HOW "CACHE;STRING;doc")\nf()',
+        "macro(m)\nset(GPUS 52 PARENT_SCOPE)\nendmacro()\nfunction(f)\nm()\nendfunction()\nf()",
+        "macro(m)\nset(GPUS 52)\nendmacro()\nm()",
+        "function(f)\nif(COMMAND m)\nm()\nendif()\nendfunction()\nf()\n"
+        "macro(m)\nset(GPUS 52 PARENT_SCOPE)\nendmacro()\nf()",
+    ],
+)
+def test_a_call_that_sets_a_variable_outside_is_followed(tmp_path, text):
+    text = f"{LANGUAGE}{text}\nset(CMAKE_CUDA_ARCHITECTURES ${{GPUS}}){TARGET}"
+    assert symbols(tmp_path, text) == [(LISTS, "sm_52")]
+
+
+def test_a_call_that_stops_some_releases_is_followed(tmp_path):
+    stop = "if(CMAKE_CUDA_COMPILER_VERSION VERSION_GREATER_EQUAL 13)\nmessage(FATAL_ERROR no)\nendif()"
+    text = f"{LANGUAGE}function(f)\n{stop}\nendfunction()\nf()\nset(CMAKE_CUDA_ARCHITECTURES 52){TARGET}"
+    assert symbols(tmp_path, text) == []
+
+
+def test_a_call_that_leaves_no_trace_takes_no_steps(tmp_path):
+    busy = "foreach(n RANGE 30)\n" * 4 + "set(V_${n} ${ARGN})\n" + "endforeach()\n" * 4
+    text = f"{LANGUAGE}function(f)\n{busy}endfunction()\nf()\nset(CMAKE_CUDA_ARCHITECTURES 52){TARGET}"
+    assert symbols(tmp_path, text) == [(LISTS, "sm_52")]
+
+
+@pytest.mark.parametrize("step", ["list(APPEND ALL {})", "set(ALL ${{ALL}} {})"])
+def test_a_list_of_sources_too_long_to_follow_may_have_any_unit(tmp_path, step):
+    append = step.format("generated/kernel_for_each_shape_${a}_${b}_${c}.cpp")
+    loops = "".join(f"foreach({name} RANGE 12)\n" for name in "abc") + append + "\nendforeach()" * 3
+    text = f"{LANGUAGE}set(CMAKE_CUDA_ARCHITECTURES 52)\nset(ALL a.cu)\n{loops}\nadd_library(a ${{ALL}})\n"
+    assert symbols(tmp_path, text) == [(LISTS, "sm_52"), (LISTS, "include/cccl")]  # For t.cpp.
+
+
+def test_the_nearest_module_of_a_name_is_included(tmp_path):
+    files = {
+        f"{folder}/cmake/gpus.cmake": f"set(CMAKE_CUDA_ARCHITECTURES {number})"
+        for folder, number in (("a", 50), ("b", 52))
+    }
+    files |= {LISTS: f"{LANGUAGE}add_subdirectory(b/src)", "b/src/a.cu": ""}
+    files[f"b/src/{LISTS}"] = f"include(gpus){TARGET}"
+    assert symbols(tmp_path, files) == [("b/cmake/gpus.cmake", "sm_52")]

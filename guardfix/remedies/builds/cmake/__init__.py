@@ -1,8 +1,9 @@
 """Guards in CMake files. The releases that fail get a statement of their own, and the others keep theirs."""
 
 import re
+from bisect import bisect_right
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
 
 from guardfix.builds.cmake.files import CMakeFiles
@@ -45,6 +46,7 @@ def mend(tree: Tree, faults: _Faults) -> Iterator[Mend]:
 class _Mender:
     def __init__(self, tree: Tree, files: CMakeFiles) -> None:
         self._tree, self._files = tree, files
+        self._choices: dict[str, dict[CMakeStatement | None, int]] = {}  # For each build.
         self._layout = cache(lambda path: CMakeLayout(path, tree.data(path) or b"", self._statements(path)))
 
     def _statements(self, path: str) -> list[CMakeStatement]:
@@ -53,7 +55,7 @@ class _Mender:
 
     def statement_of(self, objection: Objection) -> CMakeStatement:
         word = objection.word
-        return next(each for each in self._statements(word.path) if each.start == word.statement)
+        return self._files.place(self._files.bases[word.path] + word.statement)[0]
 
     def blocks(self, written: dict[CMakeStatement, list[BuildFault]]) -> list[list[CMakeStatement]]:
         """Neighbours that add to one list share a guard."""
@@ -249,7 +251,7 @@ class _Mender:
     def _probe(self, statement: CMakeStatement, objections: Sequence[Objection]) -> Edit | None:
         """Asks nvcc itself, if the build finds it later and does not choose it in between."""
         detail: CMakeDetail = objections[0].command.detail
-        wanted, order = wanted_versions(objections[0]), list(detail.known)
+        wanted = wanted_versions(objections[0])
         finder = next((each for each in detail.finders if each.version in wanted), None)
         if (
             not finder
@@ -257,18 +259,25 @@ class _Mender:
             or not (file := self._files.get(statement.path))
         ):
             return None
-        outermost = next(each for each in reversed(file.body) if each.start <= statement.start)
+        outermost = file.body[bisect_right(file.body, statement.start, key=lambda each: each.start) - 1]
+        if (script := objections[0].command.script) not in self._choices:
+            self._choices[script] = _choices_before(detail.known)
+        choices = self._choices[script]
         for place in (outermost, statement):
-            later = (
-                order[order.index(place) : order.index(finder.statement)] if place in detail.known else order
-            )
-            if not any(
-                s.name == "set" and s.arguments and _CHOOSES_COMPILER.fullmatch(s.arguments[0].text)
-                for s in later
-            ):
+            if choices.get(place, 0) >= choices[finder.statement if place in choices else None]:
                 layout = self._layout(place.path)
                 return layout.before(place, layout.own("probe", is_find_cuda=finder.version == FIND_CUDA))
         return None
+
+
+def _choices_before(order: Iterable[CMakeStatement]) -> dict[CMakeStatement | None, int]:
+    """How many statements choose the compiler before each. None stands for the end."""
+    found: dict[CMakeStatement | None, int] = {}
+    count = 0
+    for each in order:
+        found[each] = count
+        count += each.name == "set" and any(_CHOOSES_COMPILER.fullmatch(a.text) for a in each.arguments[:1])
+    return found | {None: count}
 
 
 def _by_hand(faults: _Faults, why: str, text: str) -> Mend:
