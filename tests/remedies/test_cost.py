@@ -54,6 +54,51 @@ def test_work_grows_with_the_input(tmp_path, tree):
     assert large < 8.4 * small
 
 
+# The text before, the part that is repeated, and the text after.
+SHAPES = {
+    "list": (
+        "struct Row { int key, value; };\nstatic const Row rows[] = {\n",
+        "    {cudaDevAttrMemoryPoolsSupported, @},\n",
+        "    {0, 0}};\n"
+        "int f(int k) { for (auto &row : rows) if (row.key == k) return row.value; return 0; }\n",
+    ),
+    "list macro": (
+        "#define ALL(X) \\\n",
+        "    X(cudaErrorStubLibrary, @) \\\n",
+        "    X(cudaSuccess, 0)\n#define TEST(a, b) if (k == a) return b;\n"
+        "int f(int k) { ALL(TEST) return 0; }\n",
+    ),
+    "arms": (
+        "#include <stdexcept>\nstatic void use(int) {}\n"
+        'void f(int k) {\n    if (k < 0) throw std::runtime_error("k");\n',
+        "    if (k == @) {\n        use(cudaDevAttrMemoryPoolsSupported);\n    }\n",
+        "}\n",
+    ),
+    "fields": (
+        "int f() {\n    cudaDeviceProp p;\n    int sum = 0;\n    cudaGetDeviceProperties(&p, 0);\n",
+        "    sum += p.memoryPoolsSupported * @;\n",
+        "    return sum;\n}\n",
+    ),
+    "options": (
+        "",
+        "#ifdef OPTION@\ncudaError_t f@(void *p) {\n    return cudaFreeAsync(p, 0);\n}\n#endif\n",
+        "",
+    ),
+}
+
+
+@pytest.mark.parametrize("shape", SHAPES)
+def test_work_grows_with_the_length_of_a_list_or_function(tmp_path, shape):
+    before, part, after = SHAPES[shape]
+
+    def calls(count):
+        parts = "".join(part.replace("@", str(index)) for index in range(count))
+        return calls_to_plan(tmp_path / str(count), {"a.cpp": HEAD + before + parts + after})
+
+    _, small, large = map(calls, (3, 50, 300))
+    assert large < 6.6 * small
+
+
 @pytest.mark.parametrize(("oldest", "writes"), [("11.8", True), ("12.0", False)])
 def test_only_a_run_that_writes_a_fix_imports_jinja(tmp_path, oldest, writes):
     project = Project(

@@ -29,7 +29,7 @@ class Marks:
         replaced: SpanIndex[Rewrite],
     ) -> None:
         self._program, self._statics, self._replaced = program, statics, replaced
-        self._survivors: dict[tuple[Branch, Declarator], bool] = {}
+        self._survivors: dict[tuple[Branch, Declarator, bool], bool] = {}
 
     def needed_by(self, rewrite: Rewrite, here: Node, room: Node | None) -> list[str]:
         """Expressions, in the order in which the function first names their variables.
@@ -103,7 +103,7 @@ class Marks:
             return None
         if self._survives(here, static[0], _mentions(here, name)):
             return None
-        if any(self._stays(here, mention) for mention in _mentions(here, name)):
+        if self._survives(here, static[0], _mentions(here, name), reads=False):
             return snippet("unused_address", name=name)
         return snippet("unused", name=name) if rewrite.is_expression or not can_go(static) else None
 
@@ -112,10 +112,10 @@ class Marks:
         others = self._replaced.at(declarator.source, declarator.at)
         return any(not other.is_expression and other.builds & rewrite.builds for other in others)
 
-    def _survives(self, here: Node, declarator: Declarator, mentions: Iterator[Node]) -> bool:
-        """Whether code that no fallback replaces reads it, in every build that gets here."""
-        if (key := (here.source.branch_at(here.start), declarator)) not in self._survivors:
-            self._survivors[key] = any(self._stays(here, name) and _is_read(name) for name in mentions)
+    def _survives(self, here: Node, declared: Declarator, names: Iterator[Node], reads: bool = True) -> bool:
+        """Whether code that no fallback replaces reads it, or only names it, in each build that gets here."""
+        if (key := (here.source.branch_at(here.start), declared, reads)) not in self._survivors:
+            self._survivors[key] = any(self._stays(here, it) and (not reads or _is_read(it)) for it in names)
         return self._survivors[key]
 
     def _stays(self, here: Node, name: Node) -> bool:
