@@ -40,14 +40,29 @@ class Meanings:
         source, name = at.source, written.removeprefix("::")
         entry = self._namespaces.meaning(source, at.start, written) or lookup(name)
         qualifier, _, word = name.rpartition("::")
-        is_settled = qualifier and (entry or is_in_class(written, at))
-        if is_settled or not self._own.visible(source, word, in_classes=False):
+        if qualifier and (entry or is_in_class(written, at)):
+            return [entry]
+        if not entry and written == word and (defined := self._defined_beside(at, word)):
+            return [*defined]
+        if not self._own.visible(source, word, in_classes=False):
             return [entry]
         here = around.inner_scope if (around := declaration_at(at.syntax, at.start)) else ()
         key = (source, source.branch_at(at.start), here, name, bool(entry))
         if key not in self._nearest:
             self._nearest[key] = self._nearest_to(source, at.start, here, name, entry)
         return [*self._nearest[key]] or [entry]
+
+    def _defined_beside(self, at: Node, word: str) -> list[Node]:
+        """A class that the file has defined in this very namespace. No other file can hide it or differ."""
+        source, around = at.source, [it for it in at.ancestors() if it.form is not Form.NAMESPACE]
+        if at.syntax.is_macro or len(around) < 2 or not isinstance(outermost := around[-2], Declaration):
+            return []
+        owns = (own for own in self._own.in_file(source, word, in_classes=False) if own.offset <= at.start)
+        branches = list(source.branch_at(at.start).chain())
+        beside = (
+            it for it in owns if it.scope == outermost.scope and source.branch_at(it.offset) in branches
+        )
+        return [it for own in beside for it in self._at(own) if it.form is Form.CLASS]
 
     def _nearest_to(
         self, source: Source, offset: int, here: tuple[str, ...], name: str, entry: Entry | None

@@ -30,6 +30,11 @@ CASES = {
     "struct Call { int operator()(); }; void f(Call c) { ASK(c()); }": ["?"],
     "#define FIRST(p) ((p)[0])\nvoid f(int *i, float *x) { FIRST(i); ASK(FIRST(x)); }": ["float"],
     "using A = B; using B = A; void f(A a) { ASK(a); }": ["?"],
+    "struct S { int v; }; namespace n { struct S { float v; }; void f(S s) { ASK(s.v); } }": ["float"],
+    "#ifdef OWN\nstruct S { int v; };\n#else\nstruct S { float v; };\n#endif\nvoid f(S s) { ASK(s.v); }": [
+        "int",
+        "float",
+    ],
     "void f(int a, float b) { ASK(a * b); }": ["?"],
 }
 
