@@ -102,8 +102,8 @@ class CMakeProject:
                 self._variables.put((state.cache, name), ((self._variables.everything, made(text)),))
         if any(each.version == version for each in self.finders):
             return
-        names = dict.fromkeys([*state.scope.names(), *state.cache.names()])
-        held = ((name, value) for name in names for value in state.all_of(name))
+        scopes = (state.scope, state.cache)
+        held = ((name, value) for its in scopes for name in its.names() for _, value in its.find(name) or ())
         standards = [(name, value) for name, value in held if value and _OLD_STANDARD.search(value.text)]
         self.finders.append(Finder(version, statement, standards))
 
@@ -220,8 +220,8 @@ class CMakeProject:
         target = self._new_target(name, statement, is_find_cuda=bool(_FIND_CUDA.fullmatch(statement.name)))
         self.named[name] = [target] if is_opaque(name) else [*self.named.get(name, ()), target]
         is_default = "library" in statement.name and not words & {"STATIC", "OBJECT", "INTERFACE", "IMPORTED"}
-        shares = self._state.all_of("BUILD_SHARED_LIBS")
-        may_share = any(value and truth(value.text) is not False for value in shares)
+        shares = (its.find("BUILD_SHARED_LIBS") or () for its in (self._state.scope, self._state.cache))
+        may_share = any(value and truth(value.text) is not False for its in shares for _, value in its)
         target.is_shared = bool(words & {"SHARED", "MODULE"}) or (is_default and may_share)
         target.is_interface = "INTERFACE" in words
         self._note_sources([target], [each for _, arguments in ways for each in arguments[1:]])

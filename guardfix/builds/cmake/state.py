@@ -52,9 +52,6 @@ class CMakeState:
     def may_have(self, name: str) -> bool:
         return bool(self.scope.find(name) or self.cache.find(name))
 
-    def all_of(self, name: str) -> list[Traced | None]:
-        return [value for scope in (self.scope, self.cache) for _, value in scope.find(name) or ()]
-
     def value(self, name: str) -> Traced | None:
         own = self.variables.read(self.scope, name)
         if own and own != CLEARED:
