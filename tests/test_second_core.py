@@ -15,6 +15,7 @@ from tests.support import between, write
 FILES = {
     "a.cpp": "#include <cuda.h>\nCUresult f(unsigned long long *id) {\n    return cuStreamGetId(0, id);\n}\n",
     "b.cu": "#include <cufile.h>\n#define LIMIT(p, axis) p.maxGrid##axis\ncudaDeviceProp p;\n",
+    "half.cu": "#include <cuda_fp16.h>\n#ifdef WIDE\n__global__ void k(half *a) { a[0] += a[1]; }\n#endif\n",
     "wide.cu": "cudaMallocAsync cuStreamGetId\n".encode("utf-16"),
     "Makefile": "b.o: b.cu\n\tnvcc -gencode arch=compute_35,code=sm_35 -c b.cu\n",
 }
@@ -29,7 +30,7 @@ def settings(tmp_path):
 
 def test_the_plan_is_the_same_and_can_be_checked_again(settings, monkeypatch):
     alone = Engine(settings).plan()
-    assert {path for fix in alone.fixes for path in fix.paths} == {"a.cpp", "Makefile"}
+    assert {path for fix in alone.fixes for path in fix.paths} == {"a.cpp", "half.cu", "Makefile"}
     assert alone.skipped
     assert alone.unchecked
     assert alone.uncovered_libraries

@@ -19,8 +19,7 @@ from guardfix.model import Edit, Fix
 from guardfix.model.edits import apply_edits
 from guardfix.model.reach import Reach, both, either, ever, options_for, union, without
 from guardfix.preprocess.program import Program
-from guardfix.rules.mentions import Mention
-from guardfix.rules.search import locate
+from guardfix.rules.search import Operator, locate, operators_reached
 
 _WRITTEN = -1  # The offset in the original of a use that an edit wrote.
 _MOST_RELEASES_NAMED = 3
@@ -137,7 +136,8 @@ class SelfCheck:
             with_halves |= {use.source.path for use in known if use.operands}
         kept = filter(None, (_operator_in(after, use) for use in operators or ()))
         facts = Facts(program, self._scanner, self._oracle)
-        for use in locate(facts, hits, lambda _: None, with_halves, kept).uses:
+        reached = operators_reached(facts, hits, sorted(with_halves & hits.keys()))
+        for use in locate(facts, hits, lambda _: None, lambda: (*reached, *kept)).uses:
             key = _key(use)
             origin = changes[key.path].origin(key.offset) if key.path in changes else key.offset
             yield key._replace(offset=_WRITTEN if origin is None else origin), use
@@ -183,12 +183,11 @@ def _key(use: Use) -> _Key:
     return _Key(use.source.path, use.name.start, use.entry.name, use.rule, has_header)
 
 
-def _operator_in(after: _Patched, use: Use) -> Mention | None:
+def _operator_in(after: _Patched, use: Use) -> Operator | None:
     """One that the type was already followed to, at its place in the patched text."""
     path = use.source.path
-    source = after.program.tree.source(path)
     name = after.changes[path].moved(use.name) if path in after.changes else use.name
-    return Mention(source, name, (use.entry,), use.reach, use.operands) if source and name else None
+    return name and use.operands and Operator(path, name, use.entry.name, use.reach, use.operands, None)
 
 
 def _failure(use: Use) -> str:

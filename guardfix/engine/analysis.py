@@ -3,12 +3,13 @@
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import closing, suppress
-from functools import cached_property
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, NamedTuple
 
 from guardfix.cpp.text import Unreadable
-from guardfix.engine import suppression
+from guardfix.engine import second_core, suppression
 from guardfix.engine.redaction import Redaction
+from guardfix.engine.second_core import Errand
 from guardfix.facts.candidates import Hits, Scanner
 from guardfix.facts.oracle import Oracle
 from guardfix.facts.services import Facts
@@ -19,7 +20,7 @@ from guardfix.preprocess.program import Program
 from guardfix.rules.audit.run import Audit
 from guardfix.rules.findings import finding_of
 from guardfix.rules.registry import Reads
-from guardfix.rules.search import locate
+from guardfix.rules.search import locate, operators_reached
 
 if TYPE_CHECKING:
     from guardfix.engine.planner import Planner
@@ -45,9 +46,11 @@ class Analysis:
         self._repairs: dict[Finding, Fix] = {}
 
     def find(self, hits: Mapping[str, Hits], report: Progress) -> Found:
-        with closing(self._facts.oracle):
+        is_shared = any(its.half_types for its in hits.values()) and second_core.pays_for(self._tree)
+        following = partial(operators_reached, self._facts, hits, hits)
+        with closing(self._facts.oracle), Errand(self._tree, following, is_shared) as operators:
             self._all_uses, unfixable = locate(
-                self._facts, hits, lambda done: report("Locating", done, len(hits))
+                self._facts, hits, lambda done: report("Locating", done, len(hits)), operators.result
             )
             verdicts = Audit(self._facts, self._all_uses, self._suspects).verdicts()
         targets = set(self._tree.targets)

@@ -52,6 +52,10 @@ class Decision:
         self.always: int = always_off & always_on
         self.size: int = 1 + size_off + size_on
 
+    def __reduce__(self) -> tuple[object, ...]:
+        """So that one from another process is shared with its equals here."""
+        return _decision, (self.option, self.off, self.on)
+
 
 Reach: TypeAlias = int | Decision
 
@@ -60,7 +64,11 @@ _in_use: WeakValueDictionary[str, _Option] = WeakValueDictionary()  # Interned, 
 
 def option(text: str) -> Reach:
     """Every build, provided that the preprocessor expression `text` holds."""
-    return (_in_use.get(text) or _in_use.setdefault(text, _Option(text))).decide(0, EVERY)
+    return _decision(text, 0, EVERY)
+
+
+def _decision(text: str, off: Reach, on: Reach) -> Reach:
+    return (_in_use.get(text) or _in_use.setdefault(text, _Option(text))).decide(off, on)
 
 
 def ever(reach: Reach) -> int:

@@ -18,7 +18,6 @@ from guardfix.facts.candidates import LONE_PREFIXES, Hits
 from guardfix.facts.expansions import Place, is_code, macro_at
 from guardfix.facts.fields import Fields
 from guardfix.facts.methods import methods_in
-from guardfix.facts.operators import Operation
 from guardfix.facts.services import Facts
 from guardfix.facts.signatures import builds_by_signature, may_fail
 from guardfix.model.reach import EVERY, Reach, both
@@ -46,12 +45,6 @@ class Mention(NamedTuple):
     @property
     def place(self) -> Place:
         return Place(self.source, self.name.start)
-
-
-def mention_of(operation: Operation) -> Mention:
-    node, entry, struct, reach, doubt = operation
-    symbol, operands = Span(node.at, node.at + len(node.op)), tuple(it.span for it in node.children)
-    return Mention(node.source, symbol, (entry,), reach, (struct, operands), doubt=doubt)
 
 
 class Mentions:

@@ -1,18 +1,21 @@
 """Finds the failing uses in a set of files."""
 
-from collections.abc import Callable, Container, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import NamedTuple
 
+from guardfix.catalog.names import lookup
+from guardfix.cpp.syntax import Span
 from guardfix.cpp.text import Unreadable
 from guardfix.facts.candidates import Hits
+from guardfix.facts.operators import Operations
 from guardfix.facts.services import Facts
 from guardfix.facts.use import Use
 from guardfix.files.listing import CYTHON_SUFFIXES
 from guardfix.files.tree import Tree
 from guardfix.model import Finding
-from guardfix.model.reach import TooComplex, either
-from guardfix.rules.mentions import Mention, mention_of
+from guardfix.model.reach import Reach, TooComplex, either
+from guardfix.rules.mentions import Mention
 from guardfix.rules.uses import Locator
 
 
@@ -21,36 +24,62 @@ class Located(NamedTuple):
     unfixable: dict[Finding, str]  # Findings that no edit can mend, with the reason.
 
 
+class Operator(NamedTuple):
+    """The mention of an operator, as plain values that another process can send."""
+
+    path: str
+    symbol: Span
+    name: str
+    within: Reach
+    operands: tuple[str, tuple[Span, ...]]
+    doubt: str | None
+
+
 def locate(
     facts: Facts,
     hits: Mapping[str, Hits],
     progress: Callable[[int], None],
-    operators_from: Container[str] | None = None,
-    operators: Iterable[Mention] = (),
+    operators: Callable[[], Iterable[Operator]],
 ) -> Located:
-    """`operators_from` names the files from which half types are followed to their operators, if not all.
-
-    `operators` are judged as well, without being looked for.
-    """
+    """`operators` is called last, so that they can be looked for meanwhile."""
     tree, locator = facts.program.tree, Locator(facts)
     located = Located([], _in_cython(locator, hits))
     for done, path in enumerate(hits):
         progress(done)
-        if path.endswith(CYTHON_SUFFIXES) or not locator.is_worth_reading(path, hits[path]):
-            continue
-        is_link_to_another = tree.real_path(path) != path and tree.real_path(path) in hits
-        if not is_link_to_another and not tree.is_toolkit_copy(path):
+        if _is_searched(locator, path, hits):
             with noting_problems(tree, path):
                 _search(locator, path, hits[path], located)
-                if (operators_from is None or path in operators_from) and (source := tree.source(path)):
-                    locator.operations.start_in(source, hits[path].half_types)
-    for path, operations in locator.operations.by_file():
-        with noting_problems(tree, path):
-            located.uses.extend(locator.judged(map(mention_of, operations)))
-    for mention in operators:
-        with noting_problems(tree, mention.source.path):
-            located.uses.extend(locator.judged([mention]))
+    for path, symbol, name, within, operands, doubt in operators():
+        if (source := tree.source(path)) and (entry := lookup(name)):
+            with noting_problems(tree, path):
+                located.uses.extend(
+                    locator.judged([Mention(source, symbol, (entry,), within, operands, doubt=doubt)])
+                )
     return located._replace(uses=_merged(located.uses))
+
+
+def operators_reached(facts: Facts, hits: Mapping[str, Hits], paths: Iterable[str]) -> list[Operator]:
+    """Those that the half-precision types of these files get to, and that some build lacks."""
+    tree, locator, operations = facts.program.tree, Locator(facts), Operations(facts)
+    for path in paths:
+        if hits[path].half_types and _is_searched(locator, path, hits) and (source := tree.source(path)):
+            with noting_problems(tree, path):
+                operations.start_in(source, hits[path].half_types)
+    found: list[Operator] = []
+    for path, its in operations.by_file():
+        with noting_problems(tree, path):
+            for node, entry, struct, within, doubt in its:
+                symbol, operands = Span(node.at, node.at + len(node.op)), (it.span for it in node.children)
+                found.append(Operator(path, symbol, entry.name, within, (struct, tuple(operands)), doubt))
+    return found
+
+
+def _is_searched(locator: Locator, path: str, hits: Mapping[str, Hits]) -> bool:
+    tree = locator.program.tree
+    if path.endswith(CYTHON_SUFFIXES) or not locator.is_worth_reading(path, hits[path]):
+        return False
+    is_link_to_another = tree.real_path(path) != path and tree.real_path(path) in hits
+    return not is_link_to_another and not tree.is_toolkit_copy(path)
 
 
 @contextmanager

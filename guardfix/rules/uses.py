@@ -14,7 +14,6 @@ from guardfix.cpp.text import Source
 from guardfix.facts.candidates import Hits
 from guardfix.facts.expansions import macro_at
 from guardfix.facts.fields import Fields
-from guardfix.facts.operators import Operations
 from guardfix.facts.oracle import Unanswered
 from guardfix.facts.reachable import Reachable
 from guardfix.facts.services import Facts
@@ -30,7 +29,7 @@ class Locator:
         self._facts, self.program = facts, facts.program
         self._fields = Fields(facts)
         self._mentions = Mentions(facts, self._fields)
-        self._reachable, self.operations = Reachable(self.program), Operations(facts)
+        self._reachable = Reachable(self.program)
 
     def uses(self, source: Source, hits: Hits) -> list[Use | Unfixable]:
         """Those that the file gives rise to. Through its macros, some may stand in other files."""
