@@ -22,6 +22,9 @@ CHANGING = frozenset(("swap", "exchange", "tie", "ref", "forward_as_tuple"))  # 
 DISCARDING = frozenset(
     name for word in "call_once for_each for_each_n jthread thread".split() for name in (word, f"std::{word}")
 )
+DEFERRING = frozenset(("async", "std::async"))  # They keep its result, or its exception, in a future.
+BUNDLING = frozenset(("make_pair", "make_tuple", "pair", "tuple"))
+MAKING = frozenset(("make_shared", "make_unique"))
 LOCKING = frozenset(
     """lock try_lock lock_shared pthread_mutex_lock pthread_spin_lock pthread_rwlock_rdlock
     pthread_rwlock_wrlock mtx_lock sem_wait omp_set_lock EnterCriticalSection cuCtxPushCurrent""".split()

@@ -9,6 +9,7 @@ from guardfix.cpp.nodes import Declaration, Declarator, Form, Node
 from guardfix.cpp.scopes import names_of
 from guardfix.facts import conventions
 from guardfix.facts.answers import YES, Answer, Truth, every, no, unknown
+from guardfix.facts.exceptions import awaited, reaches_a_reader
 from guardfix.facts.flow.constants import constant
 from guardfix.facts.flow.paths import DEEPEST_CALLS, Body, Outputs, Search, Summaries
 from guardfix.facts.flow.state import (
@@ -78,6 +79,11 @@ class Handling(Remembering):
             function, value._replace(origin=Origin.STATUS), State(is_noticed=True), (), builds, 0
         )
 
+    def of_exit(self, function: Node, way: Exit) -> Answer:
+        """The same, where it fails by throwing or stopping."""
+        is_thrown = way.how == "throw" and self._throws(way.at, DEEPEST_CALLS)
+        return reaches_a_reader(self._symbols, function) if is_thrown else YES
+
     def _exits_after(self, call: Node, status: str, builds: Reach) -> list[Exit]:
         """How its function ends if a call fails. Empty if that cannot be told."""
         value = constant(status)._replace(origin=Origin.STATUS)
@@ -133,11 +139,8 @@ class Handling(Remembering):
 
     def _at_exit(self, owner: Node, site: Node, way: Exit, builds: Reach, depth: int) -> Answer:
         state, value = way.state, way.value
-        may_not_throw = isinstance(owner, Declaration) and _may_not_throw(owner)
-        if way.how == "throw" and may_not_throw and self._throws(way.at, DEEPEST_CALLS):
-            return no("the exception for its failure would end the program", site)
         if way.how != "return":
-            return YES
+            return self.of_exit(owner, way)
         if value.origin is Origin.UNSET and (value.truth is not False or not state.is_noticed):
             return no(READS_UNSET, way.at) if state.is_noticed else no(UNREAD, site)
         so_far, unset = (
@@ -157,6 +160,7 @@ class Handling(Remembering):
             return no(READS_UNSET, site)
         return self._callers_cope(owner, UNRELATED, so_far, unset, builds, depth) if any(unset) else YES
 
+    @remembered
     def _throws(self, node: Node, depth: int) -> bool:
         """Whether the tree shows it to throw. A check from outside the tree may as well exit."""
         functions = self._symbols.functions(node) if depth and node.form is Form.CALL else []
@@ -199,7 +203,8 @@ class Handling(Remembering):
             return [own or other for own, other in zip_longest(unset, others, fillvalue="")]
 
         handed = self._as_value(function)
-        if not so_far.is_noticed and (lost := next(filter(_loses_result, handed), None)):
+        losing = (each for each in handed if _loses_result(each) or awaited(self._symbols, each) == [])
+        if not so_far.is_noticed and (lost := next(losing, None)):
             return no(UNREAD, lost)
         calls = (call for call in self._calls_of(function, handed) if not function.holds(call))
         answers = (self._copes(call, None, start, value, outputs, builds, depth + 1) for call in calls)
@@ -210,6 +215,7 @@ class Handling(Remembering):
         indirect = [
             it.parent for it in handed if it.parent and it.parent.form is Form.CALL and not it.position
         ]
+        indirect += (get for each in handed for get in awaited(self._symbols, each) or ())
         if isinstance(function, Declaration):
             return [] if function.name == "main" else [*self._symbols.callers(function), *indirect]
         macro = argument_of(function.grouped)
@@ -237,12 +243,6 @@ def _loses_result(function: Node) -> bool:
     else:
         taker = call.callee if (call := argument_of(function)) else None
     return taker is not None and taker.op in conventions.DISCARDING
-
-
-def _may_not_throw(function: Declaration) -> bool:
-    return (function.is_destructor or "noexcept" in function.qualifiers) and not any(
-        "false" in each.text for each in (function.function.parts("qualifier") if function.function else ())
-    )
 
 
 def _is_in(function: Node, path: Path) -> bool:

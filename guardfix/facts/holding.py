@@ -18,6 +18,7 @@ from guardfix.facts.flow.state import Frame, is_local
 from guardfix.facts.memory import Remembering, remembered
 from guardfix.facts.symbols import Symbols, call_by
 from guardfix.facts.values import is_toolkit_call
+from guardfix.facts.waiting import ends_a_wait
 
 _DEEPEST = 3
 _CURRENT = {"cudaSetDevice": "the device", "cuCtxSetCurrent": "the context"}
@@ -102,6 +103,8 @@ class Holding(Remembering):
 
     def _acts_of(self, effect: Node, depth: int) -> Iterator[Act]:
         target = effect.children[0] if effect.children else effect
+        if depth <= 1 and ends_a_wait(self._symbols, effect):
+            yield Act(Deed.GIVE, frozenset({target.text}), effect)
         if effect.form is Form.CALL:
             yield from self._acts_of_call(effect, depth)
         elif effect.form is Form.NAME:
@@ -132,7 +135,7 @@ class Holding(Remembering):
         if word in _CURRENT:
             yield Act(Deed.SET, frozenset({_CURRENT[word]}), call)
         elif word in conventions.RELEASING or (is_toolkit_call(call) and conventions.undoes(word)):
-            yield Act(Deed.GIVE, _concerned(call), call)
+            yield Act(Deed.GIVE, _released(call, word), call)
         elif word in conventions.LOCKING or (is_toolkit_call(call) and conventions.begins(word)):
             yield Act(Deed.TAKE, _concerned(call), call)
         else:
@@ -159,7 +162,9 @@ class Holding(Remembering):
         for act in acts:
             outer = _outer(act)
             is_through_parameter = outer != act.things or act.at.syntax.is_macro
-            yield Act(act.deed, outer | things if is_through_parameter else outer, call)
+            yield Act(
+                act.deed, outer | (_passed(call, act) or things) if is_through_parameter else outer, call
+            )
 
     def _lasting_in(self, body: Node, depth: int) -> list[Act]:
         """What a function or macro takes and gives back by itself does not count."""
@@ -219,6 +224,23 @@ def _concerned(call: Node) -> Things:
     if call.form is not Form.CALL:
         return frozenset()
     return frozenset({"the context stack"}) if call.callee and call.callee.word in _STACKED else _things(call)
+
+
+def _released(call: Node, word: str) -> Things:
+    """Its object, or else its first argument that names something. Sizes, indexes and outputs are not."""
+    if word in _STACKED:
+        return _concerned(call)
+    parts = call.arguments if word == "free" or is_toolkit_call(call) else call.children
+    subject = next(filter(_things, parts), call)
+    indexes = (its for each in subject.walk() if each.form is Form.INDEX for its in each.children[1:])
+    return _things(subject).difference(*map(_things, indexes))
+
+
+def _passed(call: Node, act: Act) -> Things:
+    """What a call gives for the parameters that an act in its function concerns."""
+    declared = (each.declaration for each in act.things if isinstance(each, Declarator))
+    positions = [it.outer.parameters.index(it) for it in declared if it.outer and it in it.outer.parameters]
+    return frozenset().union(*(_things(each) for at in positions for each in call.arguments[at : at + 1]))
 
 
 def _things(node: Node) -> Things:

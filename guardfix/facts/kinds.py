@@ -8,6 +8,7 @@ from guardfix.cpp.nodes import Form, Node
 from guardfix.cpp.scopes import local_of
 from guardfix.cpp.tokens import KEYWORDS
 from guardfix.facts.arguments import Argument
+from guardfix.facts.effects import is_zero
 from guardfix.facts.flow.constants import constant_at
 from guardfix.facts.services import Facts
 from guardfix.facts.signatures import SCALAR, TO_INT, Shape, kind_of, structs_in, width_of
@@ -16,6 +17,7 @@ from guardfix.facts.unit_text import Probe
 from guardfix.model.reach import Reach
 
 _BOTH = "its argument {} may be a number or a null pointer: cast it, or write nullptr"
+_BRACES = "its argument {} may be a number or a struct: write its type"
 
 
 def kinds_of(
@@ -32,12 +34,14 @@ def kinds_of(
         found, later = types.get(index), arguments[index + 1 :]
         takes_both = live and SCALAR in options[index] and options[index] - {SCALAR, *structs}
         if takes_both and _is_zero(facts, argument) and "nullptr_t" not in (found or ""):
-            if _is_count(facts, arguments, index):
+            if not doubt and _is_count(facts, arguments, index):
                 kinds[index] = SCALAR
             elif not all(_is_zero(facts, each) for each in later):  # Those land on other parameters.
                 doubt = _BOTH.format(argument.node.text)
         elif found and not (live and _is_own_class(found)):
             kinds[index] = width_of(found) if TO_INT in options[index] else kind_of(found, not live)
+        elif argument.node.form is Form.LIST and SCALAR in options[index] and is_zero(argument.node):
+            doubt = _BRACES.format(argument.node.text)
         elif argument.node.form is Form.LIST:
             kinds[index] = min(options[index] & set(structs), key=str, default=None)
         elif live and _number(argument.node):

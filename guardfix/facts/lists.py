@@ -14,6 +14,7 @@ _SETS = ("set", "unordered_set")
 _SEQUENCES = ("vector", "list", "deque", "initializer_list")
 _HARMLESS = frozenset("find count contains end cend empty".split())
 _SEARCHES = frozenset("find find_if any_of none_of count count_if".split())
+_SEPARATORS = (",", ";", "|", "\\t")
 _POSITION = "the code counts on the positions in the list"
 
 
@@ -201,6 +202,8 @@ def _follows_list(facts: Facts, bound: Node, holder: Declarator, depth: int) -> 
 def _walk_is_free(facts: Facts, loop: Node, counter: Declarator | None) -> Answer:
     """Whether no round of a loop leaves anything for the next, as `out[n++] = x` and `v.push_back(x)` do."""
     body = loop.part("body")
+    if body and (header := _header_over(body)):
+        return no("the loop over the list prints columns, and their header is fixed", header)
     for node in body.walk(Form.UNEVALUATED) if body else ():
         if (
             has_effect(node)
@@ -210,6 +213,28 @@ def _walk_is_free(facts: Facts, loop: Node, counter: Declarator | None) -> Answe
         ):
             return unknown("what the loop over the list leaves behind may depend on its positions", node)
     return YES
+
+
+def _header_over(body: Node) -> Node | None:
+    """Where each round prints a separator and no line end: a text in the file that has such columns."""
+    printed = "".join(each.written for each in body.walk() if _is_text(each))
+    separators = [each for each in _SEPARATORS if each in printed]
+    ends_line = "\\n" in printed or any(each.word in ("endl", "puts", "println") for each in body.walk())
+    if not separators or ends_line:
+        return None
+    texts = (each for each in [*body.ancestors()][-1].walk() if _is_text(each) and not body.holds(each))
+    for text in texts:
+        columns = max((text.written.split(each) for each in separators), key=len)
+        named = [
+            each for each in columns if "%" not in each and any(map(str.isalpha, each.replace("\\n", "")))
+        ]
+        if len(named) > (2 if " " in text.written else 1):  # A sentence may have a comma too.
+            return text
+    return None
+
+
+def _is_text(node: Node) -> bool:
+    return node.is_a(Form.LITERAL, '"', "'")
 
 
 def _ends_walk(node: Node, loop: Node) -> bool:

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from guardfix.catalog.names import lookup
-from guardfix.cpp.nodes import Declaration, Form, Node
+from guardfix.cpp.nodes import LOOPS, Declaration, Form, Node
 from guardfix.cpp.scopes import local_named, local_of
 from guardfix.cpp.style import as_source_text
 from guardfix.cpp.tokens import TYPE_WORDS, tokens_in
@@ -13,6 +13,7 @@ from guardfix.facts.answers import no, require
 from guardfix.facts.checks import Check, checks_in, status_checks_in
 from guardfix.facts.code import names_missing
 from guardfix.facts.effects import effects_in, effects_with_macros
+from guardfix.facts.exceptions import reaches_a_reader
 from guardfix.facts.expansions import Place
 from guardfix.facts.statuses import library_of_status, library_with_status, not_supported_status
 from guardfix.fallbacks.snippets import snippet
@@ -64,13 +65,25 @@ class Failing:
             for each in it.walk(Form.EXPRESSION)
         )
         release = self._facts.holding.skipped_release(self._owner, region[0]) if plain else None
-        failure = self._own_path(region, plain) if jumps_out or release or not plain else plain
+        goes_on = self._goes_on(region) if plain else None
+        failure = self._own_path(region, plain) if jumps_out or release or goes_on or not plain else plain
+        if not failure and goes_on:
+            require(no("the function goes on after a call fails there, and would now be left", goes_on))
         if not failure and plain:
             require(no("failing there would skip the clean-up", release or region[0]))
         if failure and failure.returned:
             value = failures.value_of(self._facts, self._owner, failure.returned)
             require(self._facts.handling.of_result(self._owner, value, self._use.failing))
         return failure
+
+    def _goes_on(self, region: Sequence[Node]) -> Node | None:
+        """The `continue` or `break` with which the region answers a failed call in a loop."""
+        loop = region[0].around(*LOOPS)
+        for call, _, status in failures.status_calls(self._facts, region, self._use) if loop else ():
+            ways = ("continue", "break") if region[0].around(Form.SWITCH, *LOOPS) is loop else ("continue",)
+            if exits := self._facts.handling.ways_out(region, call, status):
+                return next((each.at for each in exits if each.how in ways), None)
+        return None
 
     @property
     def configured(self) -> str | None:
@@ -81,6 +94,8 @@ class Failing:
         use, function = self._use, self._function
         may_throw = not function or {"noexcept", "throw"}.isdisjoint(function.qualifiers)
         if (statement := self.configured) and (may_throw or "throw" not in tokens_in(statement)):
+            if "throw" in tokens_in(statement):
+                require(reaches_a_reader(self._facts.symbols, self._owner))
             return Failure((as_source_text(statement).rstrip("; ") + ";",), f"fails with `{statement}`")
         if value := self._error_value(region):
             return _returning(value)
@@ -91,6 +106,7 @@ class Failing:
         if function and (value := failures.value_on_bad_argument(self._facts, function, region)):
             return _returning(value)
         if may_throw and (exception := failures.exception_thrown(self._facts, self._body)):
+            require(reaches_a_reader(self._facts.symbols, self._owner))
             return Failure(
                 (snippet("throw", exception=exception, message=requirement(use)),), f"throws {exception}"
             )
@@ -145,6 +161,7 @@ class Failing:
             template = "refuse" if others else "throw_through"
             statement = snippet(template, macro=callee, message=requirement(self._use))
         for way in check.exits if self._owner.form in (Form.FUNCTION, Form.LAMBDA) else ():
+            require(self._facts.handling.of_exit(self._owner, way))
             if way.how == "return" and way.value.truth is not None and not way.state.is_told:
                 require(self._facts.handling.of_result(self._owner, way.value, self._use.failing))
         ending = None if check.leaves_by("goto") or not self._function else self._empty_return()
@@ -226,6 +243,7 @@ class Failing:
         )
         if self._facts.holding.skipped_release(self._owner, region[0], [*arm, jump][0].start):
             return None  # Between the call and the test of its status.
+        is_in_loop = jump is self._goes_on(region)
         steps = [each for each in region if each.end <= call.start and _sets_constant(each)]
         statements = [each.written for each in steps if self._can_stay(each, region)]
         if (
@@ -239,9 +257,11 @@ class Failing:
                 statement, self._before(call, region)
             ):
                 statements.append(statement.written)
-            elif any(each.form is Form.ASSIGN for each in effects_in([statement])):
+            elif any(each.form is Form.ASSIGN for each in effects_in([statement])) or (
+                is_in_loop and not self._facts.holding.releases(statement)  # It may be the only message.
+            ):
                 return None
-        if self._can_stay(jump, region) and jump.op == "goto":
+        if self._can_stay(jump, region) and (jump.op == "goto" or is_in_loop):
             require(
                 self._facts.handling.of_value(
                     call, failures.value_of(self._facts, self._owner, status), self._use.failing

@@ -13,7 +13,15 @@ void must(cudaError_t e) { if (e) abort(); }
 void check(cudaError_t e) { (void)e; }
 """
 CALL = "@cudaStreamGetId(s, &id)"
+PAIRED = f"auto ask = [&] {{ return std::make_pair({CALL}, 1); }};"
 COPES = [
+    f"auto f = std::async([&] {{ return {CALL}; }}); STOP(f.get()); use(id);",
+    f"{PAIRED} auto r = ask(); STOP(r.first); use(r.second);",
+    f"{PAIRED} auto r = ask(); STOP(std::get<0>(r)); use(r.second);",
+    f"{PAIRED} cudaError_t e; std::tie(e, id) = ask(); STOP(e); use(id);",
+    f"if ({CALL} >= 1) return; use(id);",
+    f"bool ok = work(); ok &= {CALL} == cudaSuccess; if (!ok) return; use(id);",
+    f'try {{ if ({CALL}) throw 1; use(id); }} catch (...) {{ puts("no id"); }}',
     f"if ({CALL} > 0) return; use(id);",
     f"STOP({CALL}); use(id);",
     f"must({CALL}); use(id);",
@@ -28,6 +36,22 @@ COPES = [
     f"for (int i = 0; i < 3; ++i) if (!{CALL}) {{ use(id); break; }}",
 ]
 DOES_NOT = [
+    f"std::async(std::launch::async, [&] {{ return {CALL}; }});",
+    f"auto f = std::async([&] {{ return {CALL}; }}); f.wait();",
+    f"auto f = std::async([&] {{ return {CALL}; }}); f.get();",
+    f"auto f = std::async([&] {{ if ({CALL}) throw 1; }}); f.wait();",
+    f"{PAIRED} use(ask().second);",
+    f"{PAIRED} const auto &r = ask(); use(std::get<1>(r));",
+    f"{PAIRED} auto &&[e, value] = ask(); use(value);",
+    f"{PAIRED} std::tie(std::ignore, id) = ask(); use(id);",
+    f"if ({CALL} == -1) return; work();",
+    f"if ({CALL} == 2) return; work();",
+    f"if ({CALL} <= -1) return; work();",
+    f"if ({CALL} > 900) return; work();",
+    f"switch ({CALL}) {{ case -1: return; }} work();",
+    f"if ({CALL} & mask) return; work();",
+    f"if ({CALL} % 2) return; work();",
+    f"try {{ if ({CALL}) throw 1; }} catch (...) {{ /* fine */ }} work();",
     f"if ({CALL} && verbose) return; use(id);",
     f"switch ({CALL}) {{ case cudaErrorInvalidValue: return; default: break; }} work();",
     f"if ({CALL} < 0) return; work();",
@@ -84,6 +108,14 @@ WARNS = 'void ask(unsigned long long *out) { if (@cudaStreamGetId(0, out)) puts(
 KEEPS = "unsigned long long kept; void ask() { if (@cudaStreamGetId(0, &kept)) return; }"
 BINDS = 'void ask(unsigned long long &out) { if (@cudaStreamGetId(0, &out)) puts("warning"); }'
 
+OWN_CODE = "int ask(unsigned long long *out) { return @cudaStreamGetId(0, out) ? 35 : 0; }"
+THROWS = "void ask(unsigned long long *out) { if (@cudaStreamGetId(0, out)) throw 1; }"
+MADE = "struct Id { unsigned long long id; Id(int) { if (@cudaStreamGetId(0, &id)) throw 1; } };"
+RESULT = f"struct R {{ cudaError_t code; int n; }}; R ask() {{ auto e = {CALL}; return {{e, 1}}; }}"
+ZEROED = (
+    f"long ask() {{ unsigned long long id = 0; try {{ if ({CALL}) throw 1; }} catch (...) {{}} return id; }}"
+)
+
 
 @pytest.mark.parametrize(
     ("wrapper", "caller", "expected"),
@@ -95,6 +127,23 @@ BINDS = 'void ask(unsigned long long &out) { if (@cudaStreamGetId(0, &out)) puts
         (RETURNS, "auto pointer = &ask; STOP(pointer(&id)); use(id);", True),
         (KEEPS, "ask(); use(kept);", False),
         (KEEPS, "ask();", True),
+        (RETURNS, "std::async(ask, &id).wait();", False),
+        (RETURNS, "STOP(std::async(ask, &id).get());", True),
+        (RESULT, "R r = ask(); use(r.n);", False),
+        (RESULT, "R r = ask(); STOP(r.code); use(r.n);", True),
+        (ZEROED, "", False),
+        (OWN_CODE, "int e = ask(&id); if (!e || e == cudaErrorNotReady) use(id);", True),
+        (OWN_CODE, "if (ask(&id) == -1) return; use(id);", False),
+        (THROWS, "ask(&id); use(id);", True),
+        (THROWS, "try { ask(&id); } catch (...) {} use(id);", False),
+        (THROWS, "std::async(ask, &id);", False),
+        (THROWS + "void g() noexcept { ask(0); }", "", False),
+        (MADE, "static Id one(1); Id *two = new Id(2);", True),
+        (MADE + "extern Id far; Id *none; void g(Id it) noexcept;", "", True),
+        (MADE + "static Id one(1);", "", False),
+        (MADE + "struct Outer { Id id{1}; }; Outer all;", "", False),
+        (MADE + "void g() noexcept { auto it = std::make_unique<Id>(1); }", "", False),
+        (MADE + "void g() noexcept { try { Id it(1); } catch (...) { report(); } }", "", True),
         ("struct S { ~S() { if (@cudaStreamGetId(0, &kept)) throw 1; } };", "S s;", False),
         (WARNS, "ask(&id);", True),
         (WARNS, "ask(&id); use(id);", False),

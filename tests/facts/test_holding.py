@@ -10,6 +10,9 @@ HEAD = """
 #define LEAVE --depth;
 #define UNLOCK() pthread_mutex_unlock(&m)
 void done(void *p) { free(p); }
+void finish(cudaStream_t s, cudaGraph_t *out) { cudaStreamEndCapture(s, out); }
+void waits() { while (!finished) {} while (running.load()) {} for (;;) { if (left == 0) break; } }
+void counts() { int i = 0; while (i < total) ++i; }
 void balanced() { m.lock(); m.unlock(); }
 """
 
@@ -33,6 +36,14 @@ void balanced() { m.lock(); m.unlock(); }
         ("while (b.exchange(1)) {} if (x) { b.store(0); return; }", "b.store(0);", "b.store(0)"),
         ("", "pthread_barrier_wait(&all);", "pthread_barrier_wait(&all)"),
         ("", "latch.count_down();", "latch.count_down()"),
+        ("", "cudaGraph_t g; cudaStreamEndCapture(s, &g);", "cudaStreamEndCapture(s, &g)"),
+        ("", "cudaGraph_t g; finish(s, &g);", "finish(s, &g)"),
+        ("", "for (int i = 0; i < 2; ++i) cudaFree(all[i]);", "cudaFree(all[i])"),
+        ("", "void *p; cudaMalloc(&p, 4); cudaFreeAsync(p, s);", None),
+        ("", "finished = true;", "finished = true"),
+        ("", "running.store(false);", "running.store(false)"),
+        ("", "--left;", "--left"),
+        ("", "running = true; total = 4; ready = true;", None),
         ("enter(x);", "leave(x);", "leave(x)"),
         ("", "m.lock(); m.unlock();", None),
         ("", "void *p = malloc(4); free(p);", None),

@@ -13,6 +13,10 @@ EACH = "for (size_t i = 0; i < sizeof list / sizeof *list; ++i)"
     [
         ('for (int each : list) printf("%d", each);', True),
         (f'{EACH} printf("%d", list[i]);', True),
+        ('puts("a,b,c"); for (int each : list) printf("%d,", each);', False),
+        ('out << "a\\tb\\tc"; for (int each : list) out << each << "\\t";', False),
+        ('puts("name,value"); for (int each : list) printf("x,%d\\n", each);', True),
+        ('puts("Found, in all:"); for (int each : list) printf("%d, ", each);', True),
         ("use(list[2]);", False),
         ('for (int i = 0; i < 3; ++i) printf("%d", list[i]);', False),
         (f"{EACH} use(list[i], values[i]);", False),

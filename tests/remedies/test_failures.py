@@ -198,3 +198,29 @@ def test_an_unlock_between_a_call_and_the_test_of_its_status_is_not_skipped(tmp_
     plan = Project(tmp_path, source, "12.1", "12.2").plan
     assert not plan.fixes
     assert any("skip the clean-up" in reason for reason in plan.unfixed.values())
+
+
+def in_loop(statements):
+    loop = f"for (int i = 0; i < n; ++i) {{\nif (p[i]) {{\n{statements}\n}}\nwork(i);\n}}"
+    return (
+        f"#include <cuda.h>\nvoid work(int);\nCUresult f(void **p, int n) {{\n{loop}\nreturn cuInit(0);\n}}\n"
+    )
+
+
+def test_an_error_path_that_goes_on_with_the_loop_still_does(fixed):
+    failing = "if (cuTensorMapReplaceAddress(&map, p[i])) {\nwork(-1);\ncontinue;\n}"
+    assert fallback(fixed(in_loop(MAP + failing))).split() == ["work(-1);", "continue;"]
+
+
+def test_a_round_that_is_skipped_before_the_use_is_still_skipped(fixed):
+    using = "if (CUresult e = cuTensorMapReplaceAddress(&map, p[i])) return e;"
+    assert (
+        "continue" in fixed(in_loop(f"if (i) continue;\n{MAP}{using}")).code_on("11.8").rpartition(" f (")[2]
+    )
+
+
+@pytest.mark.parametrize(("user", "throws"), [("Map all(0);", False), ("void g() { Map one(0); }", True)])
+def test_a_constructor_does_not_throw_before_main(tmp_path, user, throws):
+    body = f'{MAP}    if ({CALL}) throw std::runtime_error("no map");\n'
+    project = Project(tmp_path, f"#include <cuda.h>\nstruct Map {{\nMap(void *p) {{\n{body}}}\n}};\n{user}\n")
+    assert ("throw" in fallback(project)) is throws

@@ -171,3 +171,14 @@ def test_an_overload_for_the_new_type_needs_the_cpp_header(tmp_path, header, rul
     project = Project(tmp_path, code, "12.9", "13.0")
     assert [finding.rule for finding in project.findings] == rules
     assert project.plan.complete
+
+
+@pytest.mark.parametrize("oldest", ["11.0", "12.2"])
+@pytest.mark.parametrize("braces", ["{}", "{0}"])
+def test_braces_that_suit_a_number_and_a_struct_are_a_finding_without_a_fix(tmp_path, oldest, braces):
+    source = (
+        f"#include <cuda_runtime.h>\nint f(void *p) {{ return cudaMemPrefetchAsync(p, 4, {braces}, 0); }}\n"
+    )
+    project = Project(tmp_path, source, oldest, "13.0")
+    assert [[str(each) for each in finding.fails_on] for finding in project.findings] == [["13.0"]]
+    assert not project.plan.fixes

@@ -6,7 +6,9 @@ from guardfix.catalog.entries import Kind
 from guardfix.catalog.names import lookup
 from guardfix.cpp.nodes import Declaration, Form, Node
 from guardfix.facts import conventions
+from guardfix.facts.flow.constants import number_of
 from guardfix.facts.flow.expressions import Evaluator, Results
+from guardfix.facts.flow.parts import bundled, part_at
 from guardfix.facts.flow.state import UNRELATED, Exit, Frame, Origin, State, Value, highest
 
 Values = tuple[Value, ...]
@@ -71,6 +73,11 @@ class Caller(Evaluator):
             if not entry and (first.origin or state.is_noticed)
             else []
         )
+        if word in conventions.BUNDLING or (call.op == "{" and len(values) > 1):
+            return [(state, bundled(values))]
+        if word == "get" and first.parts:
+            index = call.children[0].children[:1]
+            return [(state, part_at(first, number_of(index[0].text if index else None)))]
         is_converted = (entry and entry.kind is Kind.TYPE) or word in conventions.CONVERTING or call.op == "{"
         if is_converted or not word or any(each.is_structor for each in functions):
             return [(state, first if len(values) == 1 or word == "__builtin_expect" else Value(first.origin))]
@@ -87,6 +94,8 @@ class Caller(Evaluator):
             return self._leave(
                 "throw", call, state._replace(is_noticed=state.is_noticed or bool(first.origin))
             )
+        # Nothing shows that the status in a pair is what gets read.
+        values = tuple(part_at(each, None) if each.parts else each for each in values)
         return self._outside(call, "" if any(each.body for each in functions) else word, state, values)
 
     def _ended(self, call: Node, state: State, outcome: Outcome) -> Results:

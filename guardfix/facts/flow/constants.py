@@ -1,5 +1,6 @@
 """The values that the code spells out, and what operators make of them."""
 
+import math
 import operator
 from contextlib import suppress
 
@@ -10,7 +11,7 @@ from guardfix.cpp.nodes import Declarator, Form, Node
 from guardfix.cpp.scopes import local_of
 from guardfix.cpp.text import Source
 from guardfix.facts.conventions import is_success
-from guardfix.facts.flow.state import UNRELATED, Origin, Value
+from guardfix.facts.flow.state import UNRELATED, Origin, Value, highest
 from guardfix.facts.memory import remembered
 from guardfix.facts.symbols import Symbols
 
@@ -81,14 +82,24 @@ def combined(symbol: str, left: Value, right: Value) -> Value:
     if symbol in ("==", "!="):
         equal = _are_equal(left, right)
         truth = None if equal is None else equal == (symbol == "==")
-        if origin is Origin.STATUS and equal is False and left.truth and right.truth:
+        # A number that the project returns may be the very error that its caller names.
+        differs = equal is False or (not equal and number_of(highest((left, right)).constant) is None)
+        if origin is Origin.STATUS and differs and left.truth and right.truth:
             origin = Origin.OTHER  # Success would not equal that other error either.
         elif origin is Origin.UNSET and equal and left.constant not in ("0", "1"):
             origin = Origin.STATUS  # The output still has the mark that it was given for this case.
     elif symbol in _ORDERS and (a := _roughly(left)) is not None and (b := _roughly(right)) is not None:
-        truth = _ORDERS[symbol](a, b) if 0 in (a, b) else None
-        if origin is Origin.STATUS and a + b > 0 and truth == _ORDERS[symbol](0, 0):
+        order = _ORDERS[symbol]
+        # A status that is only known by name may be any positive number.
+        outcomes = {order(x, y) for x in _extremes(left, a) for y in _extremes(right, b)}
+        truth = outcomes.pop() if len(outcomes) == 1 else None
+        status, on_success = (a, order(0, b)) if left.origin is origin else (b, order(a, 0))
+        if origin is Origin.STATUS and status > 0 and truth in (None, on_success):
             origin = Origin.OTHER  # `status < 0` is false for success too.
+    elif symbol in ("&", "*", "/", "%", ">>") and origin is Origin.STATUS:
+        if symbol == "&" and highest((left, right)).truth is False:  # `ok &= status == cudaSuccess`
+            return Value(origin, "0", False)
+        origin = min(left.origin, right.origin, Origin.UNSET)  # The result may be 0, as for success.
     elif symbol == "|" and (left.truth or right.truth):
         return Value(origin, None, True)
     return Value(origin, None if truth is None else str(int(truth)), truth)
@@ -98,6 +109,10 @@ def _roughly(value: Value) -> int | None:
     """Near enough to be compared with zero."""
     number = number_of(value.constant)
     return number if number is not None or not (value.truth and value.constant) else 1
+
+
+def _extremes(value: Value, roughly: int) -> tuple[float, ...]:
+    return (1, math.inf) if number_of(value.constant) is None else (roughly,)
 
 
 def _are_equal(left: Value, right: Value) -> bool | None:

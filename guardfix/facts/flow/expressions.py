@@ -7,6 +7,7 @@ from guardfix.cpp.effects import NOT_RUN
 from guardfix.cpp.nodes import Declaration, Form, Node
 from guardfix.facts.answers import no, unknown
 from guardfix.facts.flow.constants import combined, constant_at
+from guardfix.facts.flow.parts import bundled, member_of, part_at
 from guardfix.facts.flow.state import (
     READS_UNSET,
     UNREAD,
@@ -167,6 +168,10 @@ class Evaluator:
             or (node.form is Form.LIST and len(values) == 1)
         ):
             return [(state, values[-1])]
+        if node.form is Form.LIST:
+            return [(state, bundled(values))]
+        if node.form is Form.MEMBER and values[0].parts:
+            return [(state, member_of(self.symbols, values[0], node.children[-1]))]
         if node.is_a(Form.BINARY, "<<") and not values[0].origin and not values[0].constant:
             return [(self.shown(node, state, values), UNRELATED)]
         if node.op in ("++", "--") or (node.op in _BOUNDS and not origin):
@@ -197,6 +202,9 @@ class Evaluator:
         for after, value in self.evaluate(node.children[1], state, frame):
             if path and node.op != "=":
                 value = combined(node.op[:-1], after.value_of(path), value)
+            if value.parts and target.callee and target.callee.word == "tie":
+                for position, each in enumerate(target.arguments):
+                    after = self.stored(node, after, frame.path(each), part_at(value, position))
             results.append((self.stored(node, after, path, value), value))
         return results
 

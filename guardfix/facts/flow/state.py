@@ -25,6 +25,7 @@ class Value(NamedTuple):
     origin: Origin = Origin.OTHER
     constant: str | None = None  # As it is spelt.
     truth: bool | None = None
+    parts: "tuple[Value, ...]" = ()  # Of a pair, tuple or struct that holds the status.
 
 
 UNRELATED = Value()
@@ -146,6 +147,9 @@ def highest(values: Sequence[Value]) -> Value:
 def is_local(path: Path) -> bool:
     """Whether it ends with its function, so that nobody else can read it."""
     first = path[0]
-    if not isinstance(first, Declarator) or "*" in path or "&" in first.marks:
+    if not isinstance(first, Declarator) or "*" in path:
+        return False
+    holds_temporary = first.value and ("const" in first.declaration.specifiers or "&&" in first.marks)
+    if "&" in first.marks and not holds_temporary:
         return False
     return "static" not in first.declaration.specifiers

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from guardfix.cpp.nodes import LOOPS, Declaration, Form, Node
 from guardfix.cpp.text import ALTERNATIVES, OPENERS, Directive
 from guardfix.facts.answers import unknown
+from guardfix.facts.exceptions import swallows
 from guardfix.facts.flow.calls import Caller
 from guardfix.facts.flow.constants import combined, constant_at
 from guardfix.facts.flow.state import UNRELATED, Exit, Frame, Refuted, State, Value, highest
@@ -176,7 +177,7 @@ class Runner(Caller):
             keys = {it: constant_at(self.symbols, it.children[0], frame.home) for it in labels if it.children}
             matches = {label: combined("==", value, key).truth for label, key in keys.items()}
             # Past labels for other errors alone, the failure goes the way of success.
-            if not value.truth or any(matches[it] is not False or not key.truth for it, key in keys.items()):
+            if not value.truth or any(matches[it] or not key.truth for it, key in keys.items()):
                 state = self.tested(test, state, value)
             taken = [label for label, truth in matches.items() if truth]
             if not taken:
@@ -191,10 +192,10 @@ class Runner(Caller):
         ends = self.run(node.children[0], states, frame)
         thrown = [jump.state for jump in self._taken(mark, ("throw",))]
         thrown += (state for state in states if not state.has_failed)  # The call may stand in a handler.
-        return [
-            *ends,
-            *(end for handler in node.parts("handler") for end in self.run(handler, thrown, frame)),
-        ]
+        unnoticed = [state._replace(is_noticed=False, is_told=False) for state in thrown]
+        for handler in node.parts("handler"):
+            ends += self.run(handler, unnoticed if swallows(self.symbols, handler) else thrown, frame)
+        return ends
 
     def _catching(self, ways: tuple[str, ...], body: Node, states: list[State], frame: Frame) -> list[State]:
         mark = len(self.exits)

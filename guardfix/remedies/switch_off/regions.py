@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from itertools import takewhile
 from typing import NamedTuple
 
-from guardfix.cpp.nodes import Declaration, Form, Node
+from guardfix.cpp.nodes import LOOPS, Declaration, Form, Node
 from guardfix.cpp.syntax import Span
 from guardfix.cpp.text import Source
 from guardfix.facts.code import code_before, span_of
@@ -112,7 +112,7 @@ def _from_last_exit(facts: Facts, function: Declaration, statements: list[Node],
         ways = {each.op for each in statement.walk(Form.LAMBDA) if each.form in (Form.JUMP, Form.UNARY)}
         if "goto" in ways:
             break
-        if not ways.isdisjoint(("return", "throw")):
+        if not ways.isdisjoint(("return", "throw")) or ("continue" in ways and statement.form not in LOOPS):
             exits.append(index + 1)
     safe = (at for at in reversed(exits) if not facts.holding.skipped_release(function, statements[at]))
     return statements[next(safe, 0) :]
