@@ -11,6 +11,7 @@ class Tool(IntEnum):
     HOST = auto()  # The C or C++ compiler.
     LINKER = auto()
     ARCHITECTURES = auto()  # No program, but a list such as CUDA_ARCHITECTURES: 80, 86-real, 8.6+PTX.
+    REFUSAL = auto()  # No program either: the build's own test of the version ends it with an error.
 
 
 class Word(NamedTuple):

@@ -13,6 +13,7 @@ from guardfix.facts.build_needs import SourceNeeds
 from guardfix.files.tree import Tree
 from guardfix.model import Finding, Fix, Release
 from guardfix.model.edits import OverlapError, apply_edits, edits_by_path
+from guardfix.rules import registry
 from guardfix.rules.builds.faults import BuildFault, build_faults
 from guardfix.rules.builds.objections import objections
 
@@ -139,6 +140,8 @@ def _has_fallback(fault: BuildFault) -> bool:
 
 
 def _by_hand(fault: BuildFault) -> str:
+    if fault.finding.rule == registry.REFUSED_RELEASE:
+        return "the project may have a reason: let these releases pass the test, and run guardfix again"
     if _has_fallback(fault):
         return f"under a test of nvcc's version: {fault.advice}"
     return "the build depends on this option: raise the oldest release, or leave it out under a version test"

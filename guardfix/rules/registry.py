@@ -66,6 +66,9 @@ CCCL_FOLDER = _breaking(
     "cccl-folder", "The host compiler is not told where a supported release keeps Thrust, CUB and libcu++"
 )
 REMOVED_LIBRARY = _breaking("removed-library", "A build file links a library that a supported release lacks")
+REFUSED_RELEASE = _breaking(
+    "refused-release", "A build file stops with an error on a newer supported release"
+)
 KERNEL_LINKAGE = _breaking(
     "kernel-linkage", "A kernel is launched from a unit or library that a supported nvcc hides it from"
 )

@@ -9,6 +9,7 @@ from guardfix.builds.cmake.interpreter import Interpreter
 from guardfix.builds.cmake.state import CMakeState
 from guardfix.builds.cmake.targets import CMakeDetail, TargetCommands
 from guardfix.builds.commands import Command
+from guardfix.builds.nvcc_options import named_architectures
 from guardfix.cpp.text import Unreadable
 from guardfix.files.tree import Tree
 
@@ -43,6 +44,12 @@ def read(tree: Tree, paths: list[str]) -> Iterator[Command]:
             yield from TargetCommands(
                 state, script, project.targets, project.named, project.marked_cuda, detail
             )
+    for path in sorted({*paths} - visited):
+        named = (
+            named_architectures((tree.data(path) or b"").decode("latin-1")) if path.endswith(".cmake") else ()
+        )
+        if any(not {*flag.accepted}.issuperset(tree.settings.releases) for flag in named):
+            tree.unchecked["architectures in CMake files that no include is seen to read"].add(path)
 
 
 def _folders_around(paths: list[str]) -> set[str]:

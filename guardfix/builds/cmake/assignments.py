@@ -15,6 +15,10 @@ from guardfix.builds.cmake.variables import Writes
 
 _COMPUTED = {"list": strings.list_command, "string": strings.string_command, "math": strings.math_command}
 _TRIES_NVCC = re.compile(r"(?i)cuda|nvcc|gencode|sm_|compute_")
+_TRIES_FLAG = re.compile(
+    r"(?i)arch|gencode|sm_|compute_|std=|STANDARD|COMPILE_DEFINITIONS|CUDA_FLAGS|nvtx|nvTools"
+)
+_ASKS_GPU = re.compile(r" --?run\b|nvidia-smi|__nvcc_device_query")
 _OUTPUTS = ("OUTPUT_VARIABLE", "ERROR_VARIABLE", "RESULT_VARIABLE", "RUN_OUTPUT_VARIABLE")
 
 Assignment = Callable[[CMakeStatement, list[Traced]], Writes]
@@ -35,6 +39,7 @@ class Assignments:
             "option": self._option,
             "cmake_dependent_option": self._option,
             "execute_process": self._process,
+            "exec_program": self._process,
             "separate_arguments": self._separated,
             "cmake_parse_arguments": self._parsed,
             "cuda_select_nvcc_arch_flags": self._selected,
@@ -83,7 +88,9 @@ class Assignments:
 
     def _trial(self, statement: CMakeStatement, arguments: list[Traced]) -> Writes:
         words = [each.text for each in arguments]
-        result = made(TRIED if _TRIES_NVCC.search(statement.text + "".join(words)) else UNSET)
+        # A try_compile that names no flag only shows that there is a compiler.
+        telling = _TRIES_FLAG if statement.name == "try_compile" else _TRIES_NVCC
+        result = made(TRIED if telling.search(statement.text + "".join(words)) else UNSET)
         if statement.name == "try_run":  # It asks the GPU, and may find none.
             return self._local(dict.fromkeys((*words[:2], *_after(words, _OUTPUTS)), made(UNSET)))
         return self._local({words[0 if statement.name == "try_compile" else -1]: result})
@@ -91,9 +98,12 @@ class Assignments:
     def _process(self, statement: CMakeStatement, arguments: list[Traced]) -> Writes:
         words, written = [each.text for each in arguments], [each.text for each in statement.arguments]
         results = dict.fromkeys(_after(words, _OUTPUTS), made(UNSET))
+        if _ASKS_GPU.search(" ".join(words)):  # As in try_run, it may find none.
+            return self._local(results)
+        results |= dict.fromkeys(_after(words, _OUTPUTS[:1]), made(UNKNOWN))
         if any(toolkit.NAMES_NVCC.search(word) or "nvcc " in word for word in (*words, *written)):
             results = dict.fromkeys(results, made(TRIED))
-            if {"--version", "-V"} & {*words} and words.count("COMMAND") == 1:
+            if {"--version", "-V"} & {*words} and words.count("COMMAND") <= 1:
                 results |= dict.fromkeys(
                     _after(words, _OUTPUTS[:1]), made(toolkit.banner(self._state.release()))
                 )

@@ -15,15 +15,18 @@ from guardfix.builds.cmake.project import CMakeProject
 from guardfix.builds.cmake.state import CMakeState
 from guardfix.builds.cmake.syntax import CMakeStatement
 from guardfix.builds.cmake.targets import Known
-from guardfix.builds.cmake.text import UNSET, Traced, is_opaque, joined, made
+from guardfix.builds.cmake.text import UNKNOWN, UNSET, Traced, is_opaque, joined, made
 from guardfix.builds.cmake.variables import Scope, Writes
+from guardfix.builds.nvcc_options import listed_architectures
 from guardfix.cpp.text import Unreadable
 
 MOST_STEPS = 200_000
-_DEEPEST_CALL = 24
+_DEEPEST_CALL = 40
 _MOST_TURNS = 40  # Of a loop over anything but architectures.
+_MOST_NESTED_TURNS = 200  # Of loops inside each other, which mostly name generated sources.
 _NAMES_GPU = re.compile(r"(?i)cuda|gpu|cublas|nvcc|nvidia")
 _MAY_BE_ARCHITECTURE = re.compile(r"sm_|compute_|gencode|^\d")
+_NAMES_FLAG = re.compile(r"sm_|compute_|nvToolsExt")
 _OWN_MODULES = ("FindCUDA.cmake", "FindCUDAToolkit.cmake")
 
 Handler = Callable[[CMakeStatement], object]
@@ -42,11 +45,14 @@ class Interpreter:
         self._running: list[str | CMakeStatement] = []  # Files and calls.
         self._conditions: list[str] = []  # Those that options decide.
         self._left = {"return": 0, "break": 0, "continue": 0}  # The releases that left the block each way.
+        self._parted = 0, 0  # At the innermost test of the version: its releases, and the options before it.
         self._steps = 0
+        self._turns = 1  # Of the directory's running loops, multiplied.
 
     def run_directory(self, path: str) -> None:
         project, folder = self.project, posixpath.dirname(path)
         around, first = (project.folder, project.directory), len(project.targets)
+        turns, self._turns = self._turns, 1
         with self._in_scope():
             project.folder, project.directory = folder, self._state.scope
             names = ["CMAKE_CURRENT_SOURCE_DIR"] + ["CMAKE_SOURCE_DIR", "PROJECT_SOURCE_DIR"] * (
@@ -58,7 +64,7 @@ class Interpreter:
             project.close_directory(first)
             if is_top:
                 self._judge_leftovers(path)
-        project.folder, project.directory = around
+        (project.folder, project.directory), self._turns = around, turns
 
     def _judge_leftovers(self, path: str) -> None:
         """With no target in sight, what the variables hold at the end is taken to get to the compiler."""
@@ -94,7 +100,7 @@ class Interpreter:
         self._left |= around
 
     def _run_file(self, path: str | None) -> None:
-        if not path or path in self._running or len(self._running) > _DEEPEST_CALL:
+        if not path or path in self._running:
             return
         if (file := self._state.files.get(path)) and path not in self.visited:
             self._effects.note_file(file.statements)
@@ -103,11 +109,16 @@ class Interpreter:
             slot = self._state.scope, "CMAKE_CURRENT_LIST_DIR"
             around = self._variables.alternatives(slot)
             self._bind(slot[0], {slot[1]: made(f"{ROOT}/{posixpath.dirname(path)}")})
-            self._running.append(path)
             with self._until("return"):
-                self._run(file.body)
-            self._running.pop()
+                self._run_inside(path, file.body)
             self._variables.put(slot, around)
+
+    def _run_inside(self, holder: str | CMakeStatement, body: Sequence[CMakeStatement]) -> None:
+        if len(self._running) >= _DEEPEST_CALL:
+            raise Unreadable(f"its calls, includes and subdirectories nest more than {_DEEPEST_CALL} deep")
+        self._running.append(holder)
+        self._run(body)
+        self._running.pop()
 
     def _run(self, body: Sequence[CMakeStatement]) -> None:
         for statement in body:
@@ -194,6 +205,7 @@ class Interpreter:
         for name in self._first_words(statement):
             for version in toolkit.PACKAGES.get(name, ()):
                 self.project.find_toolkit(version, statement)
+            self._state.has_other_package |= not toolkit.FINDS_NO_OTHER.fullmatch(name)
             files, folder = self._state.files, self.project.folder
             if name == "CUDA" and files.nearest(
                 "FindCUDA.cmake", folder
@@ -210,17 +222,14 @@ class Interpreter:
 
     def _call(self, definition: CMakeStatement, statement: CMakeStatement) -> None:
         state, variables = self._state, self._variables
-        is_inert = definition.name == "function" and self._effects.is_inert(definition)
-        if is_inert or len(self._running) > _DEEPEST_CALL:
+        if definition.name == "function" and self._effects.is_inert(definition):
             return
         names = [each.text for each in definition.arguments[1:]]
         ways = variables.each_way(lambda: state.arguments(statement))
 
         def run(scope: Scope) -> None:
             variables.store([(releases, _parameters(scope, names, given)) for releases, given in ways])
-            self._running.append(definition)
-            self._run(definition.body)
-            self._running.pop()
+            self._run_inside(definition, definition.body)
 
         if definition.name == "macro":
             around = state.macro
@@ -256,8 +265,10 @@ class Interpreter:
             return goes_on
 
         self.project.is_tried |= is_tried
+        parted = self._parted
+        self._parted = parted if holds & fails else (variables.live, len(self._conditions))
         variables.fork([(holds, partial(case, True)), (fails, partial(case, False))], is_tried)
-        self.project.is_tried = was_tried
+        self.project.is_tried, self._parted = was_tried, parted
         return bool(variables.live) or any(self._left.values())
 
     def _is_cuda_switch(self, clause: CMakeStatement, had_toolkit: bool) -> bool:
@@ -272,16 +283,26 @@ class Interpreter:
 
     def _clause(self, clause: CMakeStatement, is_open: bool) -> bool:
         # An error that every build would meet shows that something was not followed.
-        if is_open and any(map(is_fatal, clause.body)):
+        if is_open and (error := next(filter(is_fatal, clause.body), None)):
+            self._note_refusal(error)
             self._variables.live = 0
             return False
         self._run(clause.body)
         return True
 
+    def _note_refusal(self, error: CMakeStatement) -> None:
+        """An error that the version alone leads to, and that older releases get past."""
+        stopped, (parted, depth), finders = self._variables.live, self._parted, self.project.finders
+        if depth != len(self._conditions) or not parted & ((stopped & -stopped) - 1) or self.project.is_tried:
+            return
+        needed = self.known[finders[0].statement].condition.split() if finders else []
+        options = {word for each in self._conditions for word in each.split()}.difference(needed)
+        if all(self._state.switches.get(name, True) for name in options):
+            self._note(error)
+            self.project.refuse(error)
+
     def _loop(self, statement: CMakeStatement) -> None:
         def turns(name: str, items: list[Traced]) -> bool:
-            if len(items) > _MOST_TURNS and not any(_MAY_BE_ARCHITECTURE.search(each.text) for each in items):
-                items = [made(UNSET)]
             with self._until("break"):
                 for item in items:
                     if self._variables.live:
@@ -290,12 +311,20 @@ class Interpreter:
                             self._run(statement.body)
             return True
 
+        ways, around = self._variables.each_way(lambda: self._items(statement)), self._turns
+        is_costly = around > 1 and around * sum(len(items) - 1 for _, items in ways) > _MOST_NESTED_TURNS
         lists: dict[tuple[Traced, ...], int] = {}
-        for releases, items in self._variables.each_way(lambda: self._items(statement)):
-            lists[items] = lists.get(items, 0) | releases
+        for releases, (name, *items) in ways:
+            if len(items) > _MOST_TURNS and not any(_MAY_BE_ARCHITECTURE.search(each.text) for each in items):
+                items = [made(UNSET)]
+            if is_costly and items and not _may_be_rejected(items):
+                items = [made(UNKNOWN)]
+            lists[name, *items] = lists.get((name, *items), 0) | releases
+        self._turns *= sum(len(items) - 1 for items in lists)
         self._variables.fork(
             [(its, partial(turns, name.text, items)) for (name, *items), its in lists.items()]
         )
+        self._turns = around
 
     def _items(self, statement: CMakeStatement) -> tuple[Traced, ...]:
         """The loop's variable, and its values."""
@@ -334,6 +363,12 @@ class Interpreter:
                     self._run(statement.body)
                 if not variables.live:
                     break
+
+
+def _may_be_rejected(items: list[Traced]) -> bool:
+    texts = [each.text for each in items]
+    is_list = all(any(listed_architectures(text)) for text in texts)
+    return is_list or any(text.startswith("-") or _NAMES_FLAG.search(text) for text in texts)
 
 
 def _parameters(scope: Scope, names: list[str], given: list[Traced]) -> Writes:

@@ -129,6 +129,9 @@ class CMakeProject:
     def require_library(self, statement: CMakeStatement, library: Traced, releases: int) -> None:
         self._holder(statement).usage.append(("links", releases, library, False))
 
+    def refuse(self, error: CMakeStatement) -> None:
+        self._holder(error).is_refusal = True
+
     def search_for_cccl(self, statement: CMakeStatement, arguments: list[Traced]) -> None:
         """A search for one of its headers stands for the host compiler of every unit."""
         target = self._holder(statement)
@@ -226,6 +229,7 @@ class CMakeProject:
         target.is_interface = "INTERFACE" in words
         self._note_sources([target], [each for _, arguments in ways for each in arguments[1:]])
         if target.is_find_cuda:
+            target.has_other_sources |= not target.sources
             self._variables.update(partial(self._with_cuda_options, target, statement))
 
     def _with_cuda_options(self, target: CMakeTarget, statement: CMakeStatement) -> Writes:
@@ -248,7 +252,7 @@ class CMakeProject:
         names = dict.fromkeys(name for each in arguments for name in each.text.rstrip(">").split(";"))
         units = (n.rpartition(">:")[2] for n in names if n.endswith(UNIT_SUFFIXES) or is_opaque(n[-1:]))
         paths = ((name, files.resolved(name, self.folder)) for name in units)
-        return [path for name, path in paths if path is not None or name.endswith((".cu", UNKNOWN))]
+        return [path for name, path in paths if path is not None or name.endswith(".cu") or UNKNOWN in name]
 
     def _note_sources(self, targets: list[CMakeTarget], arguments: list[Traced]) -> None:
         paths = self._paths(arguments)

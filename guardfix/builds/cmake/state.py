@@ -31,6 +31,7 @@ class CMakeState:
         self.macro: Scope | None = None  # The arguments of the macros that are running.
         self.switches: dict[str, bool] = {}  # The defaults of options.
         self.assumed: dict[str, bool] = {}  # The options without which the build has no CUDA.
+        self.has_other_package = False  # Which may have found the toolkit.
         self.commands: dict[str, CMakeStatement] = {}  # The functions and macros.
         self._items = lru_cache(maxsize=64)(Traced.items)  # Each way of a statement splits the same lists.
         self._expansions = cache(
@@ -67,7 +68,7 @@ class CMakeState:
             return made(toolkit.variables_of(version, self.release())[name])
         if "VERSION" not in name:
             return None
-        return EMPTY if version == toolkit.LANGUAGE else made(TRIED)  # Another package may have found it.
+        return made(TRIED) if self.has_other_package and version != toolkit.LANGUAGE else EMPTY
 
     def is_true(self, name: str) -> bool | None:
         value = self.value(name)

@@ -20,7 +20,7 @@ from guardfix.model import Release
 
 _WORD = re.compile(r"""(?!SHELL:)(?:(?<=SHELL:)|(?<![^\s;]))[^\s;]+""")
 _TELLING = re.compile(r"(?:sm_|compute_|\+\+)(?=\d)|nvToolsExt")
-_UNFOLLOWED = re.compile(f"(?:sm_|compute_|arch=){UNKNOWN}")
+_UNFOLLOWED = re.compile(rf"(?:sm_|compute_|arch=|(?<![^\s;])(?=.(?![^\s;]))){UNKNOWN}")
 _BRINGS_CCCL = re.compile(r"(?i)\b(?:cccl|thrust|cub|libcudacxx)\b")
 _HOST_FLAG = re.compile(r"(?<![^\s;])[^\s;]*(?:std[=:]|cccl|IGNORE)[^\s;]*")
 _NEW_STANDARD = re.compile(r"_std_(?:17|2\d)")
@@ -64,6 +64,7 @@ class CMakeTarget:
     has_language: bool = False
     is_interface: bool = False  # Its users compile its sources.
     is_search: bool = False  # A find_path for Thrust or CUB.
+    is_refusal: bool = False  # An error that stops its releases.
     is_stand_in: bool = False  # It only carries flags to be judged.
     has_other_sources: bool = False  # That are not followed.
     sources: dict[str, None] = field(default_factory=dict)
@@ -135,6 +136,8 @@ class TargetCommands:
             target.name if target.is_shared and not target.has_other_sources else None,
             detail=self._detail._replace(statement=statement, is_find_cuda=target.is_find_cuda),
         )
+        if target.is_refusal:
+            yield from self._each_release(base._replace(tool=Tool.REFUSAL), target.releases, EMPTY, ())
         # Sources that the build generates are not in the tree.
         may_have_cuda = cuda or target.is_stand_in or target.has_other_sources
         if may_have_cuda and (target.has_language or target.is_find_cuda):
@@ -175,8 +178,10 @@ class TargetCommands:
     ) -> Iterator[Command]:
         language = "CXX" if base.tool in (Tool.HOST, Tool.LINKER) else "CUDA"
         is_list = base.tool is Tool.ARCHITECTURES
-        if UNKNOWN in value.text and (is_list or _UNFOLLOWED.search(value.text)):
-            self._state.files.tree.unchecked["architectures that CMake computes"].add(base.place.path)
+        if UNKNOWN in value.text and (is_list or (language == "CUDA" and _UNFOLLOWED.search(value.text))):
+            self._state.files.tree.unchecked["architectures or options that the build computes"].add(
+                base.place.path
+            )
         tests_release = any("CUDA_COMPILER_VERSION>" in each.text for _, each in ((0, value), *usage))
         groups = [releases]  # Most releases get the same.
         singles = (1 << at for at in range(releases.bit_length()) if tests_release)

@@ -14,6 +14,10 @@ INCLUDE_FOLDERS = {
     LANGUAGE: "CMAKE_CUDA_TOOLKIT_INCLUDE_DIRECTORIES",
 }
 PACKAGES = {"CUDA": (FIND_CUDA,), "CUDAToolkit": (TOOLKIT,), "Torch": (LANGUAGE, TOOLKIT, FIND_CUDA)}
+# Packages that set no version variable of the toolkit but their own.
+FINDS_NO_OTHER = re.compile(
+    r"CUDA|CUDAToolkit|Threads|OpenMP|MPI|Python\w*|pybind11|Git|PkgConfig|Doxygen|BLAS|LAPACK|ZLIB|Boost|OpenGL"
+)
 NAMES_NVCC = re.compile(r"(?i)(?:nvcc(?:_executable|_path|_bin|\.exe)?|CUDA_COMPILER)\}?$")
 NAMES_NVTX = re.compile("(?i)nv_?tools|nvtx")
 FOUND_NVTOOLSEXT = "/<toolkit>/libnvToolsExt.so"  # The result of a search, which fails from 12.9 on.

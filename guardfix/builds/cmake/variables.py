@@ -13,6 +13,7 @@ from guardfix.builds.cmake.alternatives import (
     ways_in,
     within,
 )
+from guardfix.builds.cmake.conditions import truth
 from guardfix.builds.cmake.text import Traced
 
 T = TypeVar("T")
@@ -45,7 +46,7 @@ Writes = dict[Slot, Traced | None]
 
 class Variables:
     def __init__(self, everything: int, lasting: Iterable[str]) -> None:
-        """A `lasting` variable, once set, is."""
+        """A `lasting` variable, once set or true, is."""
         self.everything = self.live = self.releases = everything
         self._merged, self._lasting = Merger().merged, frozenset(lasting)
         self._unset: Alternatives = ((everything, None),)
@@ -131,7 +132,7 @@ class Variables:
             old = self.alternatives(slot)
             new = [a for releases, changes in outcomes for a in within(changes.get(slot, old), releases)]
             if slot[1] in self._lasting:
-                new = one_each(sorted(new, key=lambda each: each[1] is None))
+                new = one_each(sorted(new, key=lambda each: not each[1] or truth(each[1].text) is False))
             elif is_tried:
                 new = after_trial(within(old, covered), new, covered)
             self.put(slot, self._merged([*new, *within(old, ~covered)]))

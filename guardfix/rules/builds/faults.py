@@ -18,6 +18,7 @@ _MESSAGES = {
     registry.OLD_STANDARD: "{symbol} is too old for Thrust, CUB and libcu++ on CUDA {releases}: {why}",
     registry.CCCL_FOLDER: "the host compiler needs {symbol} on CUDA {releases}: {why}",
     registry.REMOVED_LIBRARY: "the library {symbol} is gone from CUDA {releases}",
+    registry.REFUSED_RELEASE: "the build's own test of the version stops it on CUDA {releases}",
     registry.DEPRECATED_VECTOR: "warnings are errors, and CUDA {releases} deprecates {symbol}: {why}",
     registry.KERNEL_LINKAGE: "the link needs {symbol}=false on CUDA {releases}: {why}",
 }

@@ -51,6 +51,11 @@ def objections(
     found: list[Objection] = []
     by_identity: dict[tuple[Tool, int], _Judged] = {}  # Hashing the words is slow, and many share them.
     for command in commands:
+        if command.tool is Tool.REFUSAL:
+            each_release = (command._replace(release=release, alike=()) for release in command.releases)
+            found += (
+                Objection(registry.REFUSED_RELEASE, one, (), None, one.place.text) for one in each_release
+            )
         if not (its := by_identity.get(key := (command.tool, id(command.words)))):
             its = by_identity[key] = judged(command.tool, tuple([word.text for word in command.words]))
         own = tuple([command.words[index] for index in its.suspects])

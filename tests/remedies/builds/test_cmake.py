@@ -340,9 +340,22 @@ def test_without_a_way_to_ask_the_compiler_the_line_to_write_is_given(tmp_path, 
     assert "VERSION_GREATER_EQUAL 13.0) set(CMAKE_CUDA_ARCHITECTURES 75) else()" in reason
 
 
-def test_architectures_that_are_not_followed_are_named(tmp_path):
-    plan = Project(tmp_path, f"{LANGUAGE}file(STRINGS gpus CMAKE_CUDA_ARCHITECTURES){TARGET}").plan()
+@pytest.mark.parametrize(
+    "text",
+    [
+        "file(STRINGS gpus CMAKE_CUDA_ARCHITECTURES)",
+        "execute_process(COMMAND python gpus.py OUTPUT_VARIABLE N)\nset(CMAKE_CUDA_FLAGS -arch=sm_${N})",
+        "execute_process(COMMAND python flags.py OUTPUT_VARIABLE CMAKE_CUDA_FLAGS)",
+    ],
+)
+def test_architectures_that_are_not_followed_are_named(tmp_path, text):
+    plan = Project(tmp_path, f"{LANGUAGE}{text}{TARGET}").plan()
     assert [each.paths for each in plan.unchecked] == [(LISTS,)]
+
+
+def test_a_file_that_nothing_is_seen_to_include_is_named(tmp_path):
+    files = {LISTS: LANGUAGE + "include(${SITE}.cmake)", "lab.cmake": "set(CMAKE_CUDA_FLAGS -arch=sm_60)"}
+    assert [each.paths for each in Project(tmp_path, files).plan().unchecked] == [("lab.cmake",)]
 
 
 @pytest.mark.parametrize(
@@ -389,7 +402,70 @@ def test_a_call_that_sets_a_variable_outside_is_followed(tmp_path, text):
 def test_a_call_that_stops_some_releases_is_followed(tmp_path):
     stop = "if(CMAKE_CUDA_COMPILER_VERSION VERSION_GREATER_EQUAL 13)\nmessage(FATAL_ERROR no)\nendif()"
     text = f"{LANGUAGE}function(f)\n{stop}\nendfunction()\nf()\nset(CMAKE_CUDA_ARCHITECTURES 52){TARGET}"
-    assert symbols(tmp_path, text) == []
+    assert symbols(tmp_path, text) == [(LISTS, "message")]
+
+
+@pytest.mark.parametrize(
+    ("text", "first"),
+    [
+        ("if(CUDA_VERSION LESS 12)\nelseif(CUDA_VERSION LESS 13)\nelse()\nSTOP\nendif()", "13.0"),
+        ("if(UNIX)\nif(CUDA_VERSION_MAJOR MATCHES 2)\nSTOP\nendif()\nendif()", "12.0"),
+        ("exec_program(nvcc ARGS -V OUTPUT_VARIABLE V)\nif(V MATCHES V13)\nSTOP\nendif()", "13.0"),
+        ("if(CUDA_VERSION LESS 12)\nSTOP\nendif()", None),
+        ("if(CUDA_VERSION GREATER 12)\nif(NOT LIBRARY)\nSTOP\nendif()\nendif()", None),
+        ('option(OLD "" OFF)\nif(OLD)\nif(CUDA_VERSION GREATER 12)\nSTOP\nendif()\nendif()', None),
+    ],
+)
+def test_an_error_that_only_newer_releases_meet_is_a_finding(tmp_path, text, first):
+    plan = Project(tmp_path, FIND_CUDA + text.replace("STOP", "message(FATAL_ERROR no)")).plan()
+    assert [(f.rule, str(f.fails_on[0])) for f in plan.unfixed] == [("refused-release", first)] * bool(first)
+
+
+def test_calls_that_nest_too_deep_are_named(tmp_path):
+    calls = "".join(f"macro(m{n})\nm{n + 1}()\nendmacro()\n" for n in range(50))
+    plan = Project(tmp_path, f"{LANGUAGE}{calls}m0(){TARGET}").plan()
+    assert [(each.path, "nest more than" in each.reason) for each in plan.skipped] == [(LISTS, True)]
+
+
+def test_deep_loops_over_generated_sources_leave_the_architectures_followed(tmp_path):
+    loops = "".join(f"foreach({name} 1 2 4 8 16 64 128)\n" for name in "abcdefg") + "foreach(n 52 80)\n"
+    body = "set(SOURCE k${g}.cu)\nset(FLAG_${n} -arch=sm_${n})" + "\nendforeach()" * 8
+    text = f"{LANGUAGE}{loops}{body}\nset(CMAKE_CUDA_FLAGS ${{FLAG_52}})\nadd_library(a ${{SOURCE}})"
+    assert (LISTS, "sm_52") in symbols(tmp_path, text)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "execute_process(COMMAND nvcc --run ask.cu RESULT_VARIABLE R OUTPUT_VARIABLE GPUS)\n"
+        "if(NOT R EQUAL 0)\nset(GPUS 52 80)\nendif()",
+        "set(GPUS 52 80)\ntry_compile(WORKS out cuda.cu)\nif(NOT WORKS)\nset(GPUS OFF)\nendif()",
+        "find_package(Threads)\nif(CUDA_VERSION VERSION_LESS 12)\nset(GPUS 52 80)\nendif()",
+    ],
+)
+def test_a_branch_that_the_build_may_well_take_is_fixed(tmp_path, text):
+    project = Project(tmp_path, f"{LANGUAGE}{text}\nset(CMAKE_CUDA_ARCHITECTURES ${{GPUS}}){TARGET}")
+    assert "set(GPUS 75 80)" in project.apply()
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "if(NOT BLAS)\nset(CUDA_FOUND 0)\nendif()\nif(CUDA_FOUND)\nset(CUDA_NVCC_FLAGS -arch=sm_52)\nendif()",
+        "set(CUDA_NVCC_FLAGS -arch=sm_52)\ncuda_wrap_srcs(b OBJ out ${UNSEEN})\nunset(CUDA_NVCC_FLAGS)",
+    ],
+)
+def test_flags_count_if_some_build_gives_them_to_nvcc(tmp_path, text):
+    assert (LISTS, "sm_52") in symbols(tmp_path, f"{FIND_CUDA}{text}\ncuda_add_library(a a.cu)")
+
+
+def test_a_guard_reads_no_version_that_only_another_option_finds(tmp_path):
+    text = (
+        f"{LANGUAGE}if(BLAS)\nfind_package(CUDAToolkit)\nendif(){TARGET}target_link_libraries(a nvToolsExt)"
+    )
+    project = Project(tmp_path, text)
+    project.apply()
+    assert "nvToolsExt" not in project.configured("13.0")
 
 
 def test_a_call_that_leaves_no_trace_takes_no_steps(tmp_path):

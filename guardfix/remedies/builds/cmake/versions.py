@@ -31,7 +31,13 @@ def wanted_versions(objection: Objection) -> list[str]:
         return [FIND_CUDA]
     if objection.command.tool in (Tool.NVCC, Tool.ARCHITECTURES) and LANGUAGE in found:
         return [LANGUAGE]
-    return [version for version in (TOOLKIT, FIND_CUDA, LANGUAGE) if version in found]
+    # One that is only found under another option is unset without it.
+    own = set((objection.command.condition or "").split(" and "))
+    options = {
+        each.version: len({*detail.known[each.statement].condition.split(" and ")} - own - {""})
+        for each in detail.finders
+    }
+    return sorted((each for each in (TOOLKIT, FIND_CUDA, LANGUAGE) if each in found), key=options.__getitem__)
 
 
 def version_at(statement: CMakeStatement, objections: Sequence[Objection], file: str) -> str | None:
