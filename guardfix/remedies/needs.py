@@ -4,16 +4,14 @@ from collections.abc import Callable, Iterator
 from fnmatch import filter as matching
 from itertools import chain
 
-from guardfix.catalog.availability import usable
 from guardfix.catalog.buildsets import HOST
 from guardfix.catalog.entries import Kind
-from guardfix.catalog.names import lookup
 from guardfix.cpp.nodes import Declaration, Declarator, Form, Node
-from guardfix.cpp.scans import words_before_pastes, words_of
 from guardfix.cpp.tokens import TYPE_WORDS, tokens_in
 from guardfix.facts.answers import YES, Answer, every, no, unknown
 from guardfix.facts.device import specifiers
 from guardfix.facts.effects import is_zero
+from guardfix.facts.npp import left_on_own_stream
 from guardfix.facts.statuses import failing_status
 from guardfix.facts.symbols import argument_of, call_by
 from guardfix.facts.values import consumers, only_read, only_shown, readers, written_through
@@ -179,22 +177,14 @@ def _absent(context: UseContext, pattern: str) -> Answer:
 
 def _no_own_npp_stream(context: UseContext, _: str) -> Answer:
     """A function without _Ctx that a release still has runs on NPP's stream, and not on the fallback's."""
-    tree, failing = context.program.tree, ever(context.use.failing)
-    if not any(b"nppSetStream" in (tree.data(path) or b"") for path in tree.source_files):
-        return YES
-    for path in tree.source_files:
-        if b"npp" not in (data := tree.data(path) or b"") or not (source := tree.source(path)):
-            continue
-        if any(word.startswith(b"npp") for word in words_before_pastes(data)):
-            return unknown(f"{path} pastes the names of NPP's functions together", None)
-        words = sorted(word.decode() for word in source.derived(words_of) if word.startswith(b"npp"))
-        for entry in filter(None, map(lookup, words)):
-            if lookup(f"{entry.name}_Ctx") and usable(entry) & failing:
-                return no(
-                    f"{entry.name} in {path} would stay on the default stream: call its _Ctx twin, "
-                    "with the stream in an NppStreamContext",
-                    None,
-                )
+    for call in left_on_own_stream(context.facts, context.use):
+        if isinstance(call, Answer):
+            return call
+        return no(
+            f"{call.entry.name} would stay on the default stream: call its _Ctx twin, "
+            "with the stream in an NppStreamContext",
+            context.of(call).name,
+        )
     return YES
 
 

@@ -17,15 +17,31 @@ def test_any_function_gets_its_twin_also_by_address(tmp_path):
     project.assert_settled()
 
 
-@pytest.mark.parametrize(
-    ("function", "left"), [("nppiCopy_8u_C1R_Ctx", []), ("nppiCopy_8u_C1R", ["nppSetStream"])]
-)
-def test_the_stream_is_only_kept_if_every_call_gets_it(tmp_path, function, left):
-    files = {
-        "a.cpp": HEAD + "void use(cudaStream_t s) { nppSetStream(s); }\n",
-        "b.cpp": f"#include <npp.h>\nauto *f = &{function};\n",
+SETTER = HEAD + "void use(cudaStream_t s) { nppSetStream(s); }\n"
+
+
+@pytest.mark.parametrize("newest", ["12.9", "13.5"])
+def test_a_function_that_outlived_the_stream_calls_its_twin_with_the_stream(tmp_path, newest):
+    files = {"a.cpp": SETTER, "b.cpp": "#include <npp.h>\nauto *f = &nppiCopy_8u_C1R;\n"}
+    project = Project(tmp_path, files, "12.8", newest)
+    project.assert_settled()
+    guard, _, twin = project.text("b.cpp").partition("return nppiCopy_8u_C1R_Ctx(")
+    assert twin
+    assert {line for line in guard.splitlines() if line.startswith("#if CUDART")} == {
+        "#if CUDART_VERSION >= 12090"
     }
-    assert [each.symbol for each in Project(tmp_path, files, "12.9", "13.0").plan.unfixed] == left
+
+
+@pytest.mark.parametrize(
+    "other",
+    [
+        "#define COPY(type) nppiCopy_##type##_C1R\nauto *f = &COPY(8u);\n",
+        "// This file is generated. Do not edit.\nauto *f = &nppiCopy_8u_C1R;\n",
+    ],
+)
+def test_the_stream_is_only_kept_if_every_call_gets_it(tmp_path, other):
+    files = {"a.cpp": SETTER, "b.cpp": other + HEAD}
+    assert [each.symbol for each in Project(tmp_path, files, "12.8", "12.9").plan.unfixed] == ["nppSetStream"]
 
 
 @pytest.mark.parametrize(
