@@ -29,6 +29,7 @@ def keep_reference(context: UseContext) -> Iterator[Remedy]:
     use, facts, name = context.use, context.facts, context.use.entry.name.partition(".")[0]
     if name not in (*REFERENCE_TYPES, *_FUNCTIONS) or use.is_member:
         return
+    from guardfix.facts.textures.declarations import redeclarations
     from guardfix.facts.textures.references import references_of
     from guardfix.fallbacks.textures import fetch_names, texture_snippet
 
@@ -45,8 +46,10 @@ def keep_reference(context: UseContext) -> Iterator[Remedy]:
         if each in references.unused:
             rewrites.append(Rewrite(each.source, each.span, "", use.gap, use, Extent.DECLARATION))
         elif written := each.type:
-            is_static = "static" in each.specifiers
-            text = texture_snippet("declaration", is_static=is_static, type=readable(written.written))
+            is_shared = any(redeclarations(facts.symbols, facts, it) for it in each.declarators)
+            form = "shared" if is_shared else "declaration"
+            text = texture_snippet(form, specifiers=each.specifiers, type=readable(written.written))
+            needed += ["linkage"] * is_shared
             rewrites.append(Rewrite(each.source, written.span, text, use.gap, use))
     if any(each.holds(context.name) for each in references.unused):
         yield Remedy((use,), Safety.EXACT, _UNUSED, tuple(rewrites))

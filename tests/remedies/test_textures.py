@@ -107,7 +107,7 @@ POLLING = f"{TABLE}__global__ void read(volatile int *go) {{ while (!*go) {{}} t
         (program(f"{BIND} cudaStreamBeginCapture(0, cudaStreamCaptureModeGlobal);"), "graphs", "argument"),
         (program(f"{BIND} cudaMallocHost(&p, 4);", POLLING), "wait for the host", "argument"),
         (program('const textureReference *r; cudaGetTextureReference(&r, "table");'), "its name", "argument"),
-        (program(BIND, f"extern {TABLE}{KERNEL}"), "extern", "argument"),
+        (program(BIND, f'extern "C" {TABLE}{KERNEL}'), "extern", "argument"),
         (TABLE + KERNEL, "no host code binds", "argument"),
         ("struct Holder { static texture<float> table; };\n", "no plain variable", "argument"),
         ("__global__ void read(texture<float> table) {}\n", "a kernel takes", "argument"),
@@ -151,3 +151,47 @@ def test_a_macro_may_leave_the_semicolon_to_its_user(tmp_path):
 def test_the_project_may_overload_a_fetch(tmp_path):
     own = "__device__ float tex1Dfetch(texture<float> from, long2 at) { return tex1Dfetch(from, at.x); }\n"
     assert "&reference, int x)" in patched(tmp_path, program(BIND, TABLE + own + KERNEL))
+
+
+def test_units_share_an_extern_reference(fixed):
+    files = {
+        "table.cuh": f"#pragma once\nextern {TABLE}__global__ void read(float *);\n",
+        "a.cu": program(f"{BIND}\n{SET}\n{LAUNCH}", f'#include "table.cuh"\n{TABLE}'),
+        "b.cu": f'#include "table.cuh"\n{KERNEL}',
+    }
+    project = fixed(files, flags=[*FLAGS, "-rdc=true"])
+    assert b"CUDA_COMPAT_LINKAGE(extern) CUDA_COMPAT_REFERENCE texture<" in project.patched["table.cuh"]
+    assert b"CUDA_COMPAT_LINKAGE() CUDA_COMPAT_REFERENCE texture<" in project.patched["a.cu"]
+    assert project.patched["a.cu"].count(b"cuda_compat_refresh(table) ?") == 1
+
+
+def test_a_definition_that_only_other_units_name_is_not_unused(tmp_path):
+    other = program(f"{BIND} {LAUNCH}", f"extern {TABLE}{KERNEL}")
+    assert "CUDA_COMPAT_LINKAGE() " in patched(tmp_path, TABLE, **{"b.cu": other})
+
+
+CAPTURE = "void capture() { cudaStreamBeginCapture(0, cudaStreamCaptureModeGlobal); }\n"
+CALLER = "void run(float *);\nint main() { run(0); }\n"
+
+
+@pytest.mark.parametrize(
+    ("others", "is_fixed"),
+    [
+        ([CALLER, CAPTURE + "int main() {}"], True),
+        ([CALLER, CAPTURE + "void run(float *) {}\nint main() { run(0); }"], True),
+        ([CALLER, CAPTURE + CALLER], False),
+        ([CALLER, CAPTURE], False),
+        ([CAPTURE + "int main() {}"], False),
+        ([CAPTURE, "void capture(), run(float *);\nint main() { capture(); run(0); }"], False),
+        (
+            [
+                "void run(float *);\nvoid step() { run(0); }\n#ifdef TEST\nint main() {}\n#endif\n",
+                CAPTURE + "void step();\nint main() { step(); }",
+            ],
+            False,
+        ),
+    ],
+)
+def test_only_the_graphs_of_another_program_do_no_harm(tmp_path, others, is_fixed):
+    files = {"a.cu": program(f"{BIND} {LAUNCH}"), **{f"{at}.cu": text for at, text in enumerate(others)}}
+    assert bool(Project(tmp_path, files).plan.unfixed) != is_fixed

@@ -10,7 +10,7 @@ from guardfix.facts.code import is_always_passed
 from guardfix.facts.expansions import Place
 from guardfix.facts.services import Facts
 from guardfix.facts.symbols import argument_of
-from guardfix.facts.textures.declarations import has_hidden_mentions, mentions
+from guardfix.facts.textures.declarations import has_hidden_mentions, mentions, redeclarations
 
 ATTRIBUTES = tuple(
     """addressMode disableTrilinearOptimization filterMode maxAnisotropy maxMipmapLevelClamp
@@ -35,14 +35,15 @@ def late_attribute(facts: Facts, reference: Declarator, all_names: frozenset[str
                 return access
         elif not facts.on_device(Place(name.source, name.start)):
             escapes |= _called_with(name) not in _KEEPING_NO_ADDRESS
-    indirect = _through_aliases(facts, reference.source, all_names) if escapes else ()
+    homes = [reference.source, *(each.source for each in redeclarations(facts.symbols, facts, reference))]
+    indirect = _through_aliases(facts, homes, all_names) if escapes else ()
     return next((access for access in indirect if not _is_followed_by_bind(access)), None)
 
 
-def _through_aliases(facts: Facts, source: Source, all_names: frozenset[str]) -> Iterator[Node]:
+def _through_aliases(facts: Facts, homes: list[Source], all_names: frozenset[str]) -> Iterator[Node]:
     """Accesses to attributes of an object that is not known to be something else."""
-    near = [*facts.program.companions(source.path), *facts.symbols.files_naming("textureReference")]
-    for other in dict.fromkeys(near):
+    near = (other for home in homes for other in facts.program.companions(home.path))
+    for other in dict.fromkeys((*near, *facts.symbols.files_naming("textureReference"))):
         for word in (word for word in ATTRIBUTES if offsets_of(other, word)):
             for name in facts.symbols.names_in(other, word):
                 access = name.parent

@@ -13,7 +13,7 @@ from guardfix.facts.device import specifiers
 from guardfix.facts.expansions import DEEPEST, Place, macro_at
 from guardfix.facts.memory import remembered
 from guardfix.facts.services import Facts
-from guardfix.facts.symbols import Symbols
+from guardfix.facts.symbols import Symbols, is_file_local
 
 
 def declared_with(facts: Facts, name: Node, depth: int = 0) -> Iterator[Declaration | Answer]:
@@ -59,12 +59,18 @@ def _variables(facts: Facts, declaration: Declaration) -> Iterator[Declaration |
             yield no("a kernel takes a reference as a parameter", declaration)
     elif marks and all("*" in each or "&" in each for each in marks):
         return
-    elif "extern" in declaration.specifiers:
-        yield no("a reference is declared extern, so units may share it", declaration)
+    elif "extern" in declaration.specifiers and not _is_plainly_extern(declaration):
+        yield no("a reference is extern in a form that was not understood", declaration)
     elif not marks or any(marks) or declaration.is_template or not _is_at_file_scope(facts, declaration):
         yield no("a reference is no plain variable of a file or namespace", declaration)
     else:
         yield declaration
+
+
+def _is_plainly_extern(declaration: Declaration) -> bool:
+    """Not `extern "C"`, nor with a name that a macro gives, whose other declarations cannot be found."""
+    first, second, *_ = tokens_in(declaration.text)
+    return first == "extern" and is_identifier(second) and not declaration.syntax.is_macro
 
 
 def _is_at_file_scope(facts: Facts, declaration: Declaration) -> bool:
@@ -90,14 +96,30 @@ def is_kernel(facts: Facts, function: Declaration) -> bool:
 
 
 def mentions(facts: Facts, declarator: Declarator) -> list[Node]:
-    """A reference belongs to its unit, static or not."""
-    names = facts.symbols.names_near(declarator.source, declarator.word)
+    """A reference belongs to its unit, static or not, unless some declaration of it is extern."""
+    symbols, word = facts.symbols, declarator.word
+    is_shared = redeclarations(symbols, facts, declarator)
     return [
         name
-        for name in names
+        for source in (
+            symbols.files_naming(word) if is_shared else symbols.files_near(declarator.source, word)
+        )
+        for name in symbols.names_in(source, word)
         if local_of(name) in (None, declarator)
         and not (name.parent and name.parent.is_a(Form.MEMBER, ".", "->") and not name.next)
     ]
+
+
+@remembered
+def redeclarations(symbols: Symbols, facts: Facts, declarator: Declarator) -> list[Declaration]:
+    """If the tree declares the reference extern, all its declarations, this one among them."""
+    word, own = declarator.word, declarator.declaration
+    if is_file_local(own) or own.syntax.is_macro:
+        return []
+    places = (each for source in symbols.files_naming(word) for each in facts.own.in_file(source, word))
+    alike = (symbols.declaration_of(each.source, each.offset) for each in places if each.scope == own.scope)
+    found = [each for each in alike if each and not is_file_local(each)]
+    return found if any("extern" in each.specifiers for each in found) else []
 
 
 def has_hidden_mentions(facts: Facts, declarator: Declarator) -> bool:

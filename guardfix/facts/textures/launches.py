@@ -10,6 +10,7 @@ from guardfix.cpp.text import Source
 from guardfix.cpp.words import offsets_of
 from guardfix.facts.answers import YES, Answer, no, unknown
 from guardfix.facts.expansions import Place, is_code
+from guardfix.facts.programs import in_different_programs
 from guardfix.facts.services import Facts
 from guardfix.facts.symbols import call_by, is_file_local
 from guardfix.facts.textures.declarations import has_hidden_mentions, is_kernel, mentions, places_in_code
@@ -93,8 +94,9 @@ def _sees(facts: Facts, launch: Node, reference: Declarator) -> bool:
 
 def read_only_after_launch(facts: Facts, source: Source) -> Answer:
     """Whether the runtime's binds and plain launches are all that decides what a fetch reads."""
-    if name := _first_named(facts, _GRAPHS):
-        return unknown("the project builds graphs, and one would see later binds", name)
+    for call in (name for word in _GRAPHS for name in _named(facts, word)):
+        if not in_different_programs(facts, source, call.source):
+            return unknown("the project builds graphs, and one would see later binds", call)
     if name := _first_named(facts, _BY_NAME):
         return no("the project looks references up in a module", name)
     for getter in ("cudaGetTextureReference", "cudaGetSurfaceReference"):

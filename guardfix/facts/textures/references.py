@@ -10,7 +10,7 @@ from guardfix.facts.memory import remembered
 from guardfix.facts.services import Facts
 from guardfix.facts.symbols import Symbols
 from guardfix.facts.textures.attributes import late_attribute
-from guardfix.facts.textures.declarations import declared_with, has_hidden_mentions, mentions
+from guardfix.facts.textures.declarations import declared_with, has_hidden_mentions, mentions, redeclarations
 from guardfix.facts.textures.launches import launches_reading, read_only_after_launch
 from guardfix.facts.use import Use
 
@@ -51,7 +51,13 @@ def references_of(_: Symbols, facts: Facts, uses: tuple[Use, ...]) -> References
         return _withheld(proof, _USE_OBJECTS)
     names = frozenset(reference.word for reference in used)
     stale: dict[Node, list[Declarator]] = defaultdict(list)
+    externs = {each.word: each for each in reversed(used) if "extern" in each.declaration.specifiers}
     for reference in (each for each, use in used.items() if use.entry.name == "texture"):
+        if (
+            redeclarations(facts.symbols, facts, reference)
+            and externs.get(reference.word, reference) is not reference
+        ):
+            continue  # The extern declaration speaks for it.
         late = late_attribute(facts, reference, names)
         for launch in dict.fromkeys(launches_reading(facts, reference)) if late else ():
             if isinstance(launch, Node) and launch.parent and launch.parent.form is Form.EXPRESSION:
