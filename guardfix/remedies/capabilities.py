@@ -14,21 +14,22 @@ from guardfix.remedies.context import UseContext
 from guardfix.remedies.registry import Stage, remedy
 from guardfix.remedies.remedy import Remedy
 from guardfix.remedies.templated import remedy_of
-from guardfix.rules.registry import TOO_NEW
+from guardfix.rules.registry import REMOVED, TOO_NEW
 
 _QUERIES = ("cudaDeviceGetAttribute", "cuDeviceGetAttribute")
 # NVIDIA's attributes whose value is 1 for a feature that may be used. ONLY_PARTIAL_... is a restriction.
 _CAPABILITY = re.compile(r"(?i)(?!.*only_?partial).*(?:support(?:ed)?|cluster_?launch|_CAN_USE_\w+)")
+_ENDED = "cudaDevAttrCooperativeMultiDeviceLaunch"  # The others that are gone were only renamed.
 _REASON = "Reads as 0, since the release cannot use the feature."
 
 
-@remedy(Stage.ANSWERED, [TOO_NEW], [Kind.ENUMERATOR])
+@remedy(Stage.ANSWERED, [TOO_NEW, REMOVED], [Kind.ENUMERATOR])
 def answer_no(context: UseContext) -> Iterator[Remedy]:
     """Such code has a path for a device that says no. A failing query would stop it before that."""
     use, query = context.use, argument_of(context.node)
     if not query or query.children[0].word not in _QUERIES or context.node.position != 2:
         return
-    if not _CAPABILITY.fullmatch(use.entry.name):
+    if not (_CAPABILITY.fullmatch(use.entry.name) if use.rule == TOO_NEW else use.entry.name == _ENDED):
         return
     from guardfix.fallbacks.dialect import pointee
 

@@ -31,3 +31,9 @@ def test_other_attributes_get_no_made_up_value(tmp_path, attribute):
     call = f"cuDeviceGetAttribute(value, CU_DEVICE_ATTRIBUTE_{attribute}, 0)"
     project = Project(tmp_path, f"#include <cuda.h>\nCUresult f(int *value) {{\n    return {call};\n}}\n")
     assert "return CUDA_ERROR_NOT_SUPPORTED;" in project.text()
+
+
+def test_no_device_launches_across_devices_once_that_is_gone(tmp_path):
+    call = "cudaDeviceGetAttribute(value, cudaDevAttrCooperativeMultiDeviceLaunch, 0)"
+    text = f"#include <cuda_runtime.h>\nvoid f(int *value) {{\n    {call};\n}}\n"
+    assert "*value = 0;" in Project(tmp_path, text, "12.9", "13.0").text()
