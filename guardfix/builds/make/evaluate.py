@@ -10,7 +10,7 @@ from guardfix.builds.commands import Word
 from guardfix.builds.make import syntax
 from guardfix.builds.make.files import EVERYONE, Makefiles
 from guardfix.builds.make.functions import FUNCTIONS, patsubst
-from guardfix.builds.make.marks import LISTED, UNKNOWN, plain
+from guardfix.builds.make.marks import LISTED, UNKNOWN, carried_over, plain
 from guardfix.builds.make.syntax import Arm, Assignment, Reference, Statement, Text
 from guardfix.builds.make.variables import Event, MakeVariables, Variable
 from guardfix.cpp.text import Unreadable
@@ -18,11 +18,13 @@ from guardfix.cpp.text import Unreadable
 MOST_STEPS = 300_000
 LONGEST_VALUE = 1 << 20
 ASKED, LOST = 1, 2  # A value depends on the release; and on it in a way that cannot be followed.
+_INDIRECT = 4  # Under a version test, but the innermost test is another.
 GUARD = "nvcc_is"  # The function that the guards of templates/builds/make.toml call.
 _DEFAULTS = {"CC": "cc", "CXX": "g++", "MAKE": "make", "CURDIR": ".", "PWD": ".", "SHELL": "sh"}
 _NO_ARGUMENTS = dict.fromkeys("123456789", "")
 _FOLDER = " folder"  # No Makefile can name it. What depends on the script's folder reads it.
 _GIVEN_VERSION = re.compile(r"(?i)(?:cuda|nvcc)\w*(?:ver(?!b)|major|minor|release)")
+_HAS_NUMBER = re.compile(r"\d\.?\d")
 _NAME = re.compile(r"\$[({]([\w.-]+)[)}]")
 
 Settings = Mapping[
@@ -35,15 +37,31 @@ class MakeTarget(NamedTuple):
     prerequisites: tuple[str, ...]
 
 
+class Handed(NamedTuple):
+    """What a sub-make gets from the Makefile that runs it."""
+
+    caller: "Evaluation"
+    given: Mapping[str, str]  # On its command line.
+    environment: Mapping[str, str]
+
+
 class Evaluation:
     def __init__(
-        self, files: Makefiles, script: str, releases: int, settings: Settings, wanted: Callable[[Arm], bool]
+        self,
+        files: Makefiles,
+        script: str,
+        releases: int,
+        settings: Settings,
+        wanted: Callable[[Arm], bool],
+        handed: Handed | None,
     ) -> None:
         """`wanted` picks the arms to which a way is noted."""
         self.files, self.script, self.folder = files, script, posixpath.dirname(script)
         self._wanted, self._forced = wanted, frozenset(each for each in settings if isinstance(each, Arm))
         given = {name: value for name, value in settings.items() if isinstance(name, str)}
-        values = _DEFAULTS | {_FOLDER: self.folder} | given
+        self.handed = handed
+        given |= handed.given if handed else {}
+        values = {**_DEFAULTS, **(handed.environment if handed else {}), _FOLDER: self.folder, **given}
         start = {name: files.variable(value, False, 0, None, name in given) for name, value in values.items()}
         self.variables = MakeVariables(start, releases, files.effects[wanted, self._forced])
         self._note = self.variables.log.append
@@ -68,9 +86,16 @@ class Evaluation:
     def placed(self, text: Text) -> Word:
         """With its place in its file."""
         path = text.block.path if text.block else ""
-        shift = self.files.blocks(path or self.script, not path)[text.block] if text.block else 0
+        blocks = self.files.blocks(path or self.script, not path)
+        if self.handed and text.block and text.block not in blocks:
+            return self.handed.caller.placed(text)
+        shift = blocks[text.block] if text.block else 0
         start = shift + text.start
         return Word(text.raw, path or self.script, start, start + len(text.raw), shift + text.statement)
+
+    @property
+    def paths(self) -> list[str]:
+        return [self.script, *self.events(Event.INCLUDED)]
 
     def origins(self, value: str) -> list[Word]:
         return list(map(self.placed, self.files.marks.origins(value)))
@@ -178,14 +203,14 @@ class Evaluation:
     def _choose(self, arms: Sequence[Arm]) -> None:
         around, (chosen, taint) = self._around, self.variables.agreed(self._chosen, arms)
         if taint & LOST:
-            self.variables.log += ((Event.LOST, arm) for arm in arms)
+            self._note((Event.LOST, tuple(arms)))
             return
         for arm in arms if not taint else ():
             if arm is not chosen and self.files.remembered(self._wanted, arm):
                 self._note((Event.UNTAKEN, (arm, self._leading_to(arm, arms))))
         if chosen:
             self._note((Event.TAKEN, chosen))
-            self._around |= taint
+            self._around = (around | taint) & ~_INDIRECT | _INDIRECT * bool(around & ~taint & ASKED)
             self._run(chosen.body)
             self._around = around
 
@@ -210,6 +235,7 @@ class Evaluation:
     def _leading_to(self, arm: Arm, arms: Sequence[Arm]) -> tuple[str | Arm, str]:
         """One variable that a user could set to get there, or else the arm itself."""
         tests = arms[: arms.index(arm) + 1]
+        assigned = {each.name.raw for each in arm.body if isinstance(each, Assignment)}
         for test in reversed([each for each in tests if each.keyword not in ("", "if")]):
             raw = test.test.raw
             names = raw.split()[:1] if test.keyword.endswith("def") else _NAME.findall(raw)
@@ -217,7 +243,8 @@ class Evaluation:
             for name in (
                 names[:1] if len(set(names)) == 1 and self._origin(names[0]) != "command line" else ()
             ):
-                for value in (*literals, "1", ""):
+                # On the command line it would override the default that the arm gives it.
+                for value in () if name in assigned else (*literals, "1", ""):
                     if self.bound(
                         {name: value}, lambda: "y" * (next(filter(self._holds, tests), None) is arm)
                     ):
@@ -252,7 +279,12 @@ class Evaluation:
             self._taint |= ASKED
         if output is None and self._taint & ASKED:
             self._taint |= LOST
-        return UNKNOWN if output is None else " ".join(output.rstrip("\n").split("\n"))
+        if output is None:
+            names = plain(command).split() if alike == EVERYONE and "*" not in command else ()
+            self.variables.log += ((Event.CONSULTED, path) for name in names for path in self._found(name))
+            return UNKNOWN
+        output = " ".join(output.rstrip("\n").split("\n"))
+        return carried_over(command, output) if alike == EVERYONE and _HAS_NUMBER.search(output) else output
 
     def _reference(self, reference: Reference) -> str:
         function, arguments, whole = reference
@@ -309,6 +341,8 @@ class Evaluation:
                 return " ".join(filter(None, map(self._wildcard, self._names(whole))))
             case "origin", _:
                 return self._origin("".join(self._names(whole)))
+            case "error", _ if whole.block and not self._around & _INDIRECT:
+                self._note((Event.STOP, (whole, bool(self._around & ASKED))))
             case "info" | "warning" | "error", _:
                 pass
             case _:

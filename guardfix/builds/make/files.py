@@ -17,6 +17,7 @@ from guardfix.files.listing import UNIT_SUFFIXES
 from guardfix.files.tree import Tree
 from guardfix.model import Release
 
+STARTS = ("GNUmakefile", "makefile", "Makefile", "Makefile.am", "Makefile.in")
 LARGEST_MAKEFILE = 2 << 20
 EVERYONE = -1  # For a command that does not ask the toolkit.
 A = TypeVar("A")

@@ -45,5 +45,22 @@ def changed(word: str, change: Callable[[str], str]) -> str:
     return text + "".join(_MARK.findall(word)) if text else ""
 
 
+def carried_over(command: str, output: str) -> str:
+    """What a command prints, each word with the marks of the one that has the same text or number."""
+    marks: dict[str, str] = {}
+    for word in command.split():
+        its = "".join(_MARK.findall(word))
+        marks |= dict.fromkeys((unquoted(plain(word)), *_numbers(plain(word))), its) if its else {}
+    return re.sub(
+        r"\S+",
+        lambda word: word[0] + next(filter(None, map(marks.get, (word[0], *_numbers(word[0])))), ""),
+        output,
+    )
+
+
+def _numbers(word: str) -> list[str]:
+    return re.findall(r"\d\d+", word.replace(".", ""))
+
+
 def unquoted(text: str) -> str:
     return _QUOTE.sub("", text)

@@ -3,18 +3,23 @@
 import re
 from collections.abc import Iterator, Sequence
 from functools import cache
+from itertools import dropwhile, groupby, islice, product
 from typing import NamedTuple
 
 from guardfix.builds.commands import Tool, Word
 from guardfix.builds.make.evaluate import Evaluation
-from guardfix.builds.make.marks import UNKNOWN, plain, unquoted
+from guardfix.builds.make.marks import LISTED, UNKNOWN, plain, unquoted
+from guardfix.builds.make.shell import with_variable
 from guardfix.builds.make.syntax import Text
+from guardfix.builds.scripts.calls import names_a_target
 from guardfix.files.listing import UNIT_SUFFIXES
 
-NVCC = re.compile(r"(?:\S*/)?nvcc(?:\.exe)?|@NVCC@")
+NVCC = re.compile(r"(?:\S*/)?nvcc(?:\.exe|_wrapper)?|@NVCC@")  # Kokkos' wrapper hands on --version.
 _HOST = re.compile(r"(?:\S*[/-])?(?:[gc]\+\+|clang\+\+|mpi(?:cxx|c\+\+)|g?cc)(?:-[\d.]+)?")
 _TOKEN = re.compile(r"""(?:[^\s;&|"'\\]+|\\.|"(?:[^"\\]|\\.)*"|'[^']*')+|[;&|\n]""")
 _TOOLKIT_HEADERS = re.compile(r"(?i)(?:cuda.*|^|\x00)/include/?$")
+_KEYWORDS = ("@", "do", "then", "else", "(", "{")
+_MOST_TURNS = 500
 _NUMBER = re.compile(r"\d\.?\d")
 _COMPUTED_TARGET = re.compile(f"{UNKNOWN}(?:(?<=sm_.)|(?<=compute_.)|(?<=-arch=.))")
 
@@ -35,6 +40,7 @@ class RecipeCall(NamedTuple):
     linked: list[str] | None  # What it names to make a shared library of.
     architectures: set[int]  # The statements that name them.
     has_computed_target: bool = False
+    wrapper: str = ""  # The program that gets nvcc's flags in its place.
 
 
 class RecipeSplitter:
@@ -45,7 +51,7 @@ class RecipeSplitter:
         self.of_line, self._word = cache(self._of_line), cache(self._placed)
 
     def _of_line(self, line: str, recipe: Text) -> list[RecipeCall]:
-        found = (self.of_words(words, recipe) for words in _simple_commands(line) if words)
+        found = (self.of_words(words, recipe) for words in simple_commands(line))
         return [call for call in found if call.tool or call.linked is not None]
 
     def of_words(self, words: list[str], recipe: Text) -> RecipeCall:
@@ -61,6 +67,10 @@ class RecipeSplitter:
             return RecipeCall(None, (), place, [], None, None, linked, set())
         if after := next((index for index, word in enumerate(words[:12], 1) if is_nvcc(word)), None):
             return self.of_flags(Tool.NVCC, words[after:], place, linked)
+        if {"echo", "make", "gmake"}.isdisjoint(texts) and names_a_target(list(map(plain, words))):
+            call = self.of_flags(Tool.NVCC, words, place, linked)
+            is_named = texts[0][:1] not in ("-", UNKNOWN)
+            return call._replace(wrapper=texts[0] if is_named else "the program of the recipe")
         tool = Tool.HOST if any(map(_HOST.fullmatch, texts)) else Tool.LINKER
         call = self.of_flags(tool, words, place, linked)
         if tool is Tool.HOST and (headers := next(_toolkit_headers(call.words), None)):
@@ -92,11 +102,17 @@ def _toolkit_headers(words: Sequence[Word]) -> Iterator[Word]:
             yield word
 
 
-def _simple_commands(line: str) -> Iterator[list[str]]:
-    words: list[str] = []
-    for token in (*_TOKEN.findall(line), ";"):
-        if token in ";&|\n":
-            yield words
-            words = []
-        else:
-            words.append(token)
+def simple_commands(line: str) -> Iterator[list[str]]:
+    """One in a `for` loop comes once for each item."""
+    loops: dict[str, list[str]] = {}
+    for is_separator, tokens in groupby(_TOKEN.findall(line), ";&|\n".__contains__):
+        words = [] if is_separator else list(dropwhile(_KEYWORDS.__contains__, tokens))
+        if words[2:3] == ["in"] and words[0].lstrip("@+-(") == "for" and words[1].isidentifier():
+            loops[words[1]] = words[3:]
+        elif words:
+            variants = [words]
+            for name, items in loops.items():
+                if any(with_variable(word, name, "") != word for word in words):
+                    pairs = islice(product(variants, items), _MOST_TURNS)
+                    variants = [[with_variable(w, name, item + LISTED) for w in its] for its, item in pairs]
+            yield from variants

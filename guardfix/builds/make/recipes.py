@@ -5,23 +5,27 @@ import re
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import cached_property, partial
-from itertools import chain
+from itertools import chain, takewhile
 from typing import NamedTuple
 
 from guardfix.builds.commands import Command, Tool, Word
 from guardfix.builds.make.evaluate import Evaluation, MakeTarget
-from guardfix.builds.make.marks import LISTED, plain
+from guardfix.builds.make.marks import LISTED, UNKNOWN, plain
 from guardfix.builds.make.programs import RecipeCall, RecipeSplitter, is_nvcc
+from guardfix.builds.make.shell import LAUNCHER
 from guardfix.builds.make.syntax import Assignment, Text, written_words
 from guardfix.builds.make.variables import Event
+from guardfix.builds.nvcc_options import listed_architectures, named_architectures
 from guardfix.files.listing import UNIT_SUFFIXES
 
-_MATTERS = ("nvcc", "NVCC", "nvToolsExt", "-shared")
+_MATTERS = ("nvcc", "NVCC", "nvToolsExt", "-shared", "sm_", "compute_")
 _INCLUDES = re.compile(r"(?:(?i:cuda)\S*|-I\W*|[ \x00])/include")
 _CARRIES_FLAGS = re.compile(r"-gencode|-arch[= ]|--gpu-arch|--generate-code")
 _HOST_UNIT = re.compile(r"\.(?:cpp|cc|cxx)\b")
 _FLAGS = re.compile(r"(?i)(?:nvcc|cuda|cu)_?(?:flags|opt)")
 _VARIES = re.compile(r"\$[@<]\)|\$\([\w-]+ ")  # By target.
+_ONLY_NUMBERS = re.compile(r"[\d\s.]+")
+_MINDS_RELEASE = re.compile(r"(?i)version|release|list-gpu|-ls\b")
 _BUILT_IN = Text("$(CXX) $(CXXFLAGS) $(CPPFLAGS) -c", None, 0, 0)
 
 _Bindings = tuple[tuple[str, str], ...]
@@ -35,6 +39,7 @@ class MakeSite(NamedTuple):
     texts: list[str]  # The same with their marks.
     recipe: Text | None
     headers: Word | None = None  # The -I or -isystem for the toolkit's include folder.
+    wrapper: str = ""
 
     def marked(self, word: Word) -> str:
         return self.texts[~self.words[::-1].index(word)]
@@ -84,7 +89,26 @@ class Recipes:
                 groups.setdefault(libraries.get(_stem(source)), []).append(source)
             for library, sources in (groups or {None: []}).items() if call.tool else ():
                 commands.append(self._command(call, recipe, tuple(sources), library))
+        if any(
+            call.has_computed_target or UNKNOWN in call.texts
+            for _, _, call in found
+            if call.tool is Tool.NVCC
+        ):
+            for path in dict.fromkeys(make.events(Event.CONSULTED)):
+                commands += self._printed(path)
         return commands
+
+    def _printed(self, path: str) -> Iterator[Command]:
+        """The architectures in a file that a $(shell) runs or reads, unless it minds the release itself."""
+        text = re.sub(r"#.*", lambda comment: " " * len(comment[0]), self._files.text(path))
+        flags = listed_architectures(text) if _ONLY_NUMBERS.fullmatch(text) else named_architectures(text)
+        words = tuple(
+            Word(each.text.rpartition("_")[2], path, each.offset, each.offset + len(each.text), 0)
+            for each in flags
+        )
+        if words and not _MINDS_RELEASE.search(text):
+            call = RecipeCall(Tool.ARCHITECTURES, words, words[0], [], None, None, None, set())
+            yield self._command(call, None, (), None)._replace(detail=None)
 
     def exported(self) -> Iterator[Command]:
         """The flags of a file that runs no nvcc itself, and so keeps them for another."""
@@ -102,7 +126,7 @@ class Recipes:
     def _unused(self) -> list[tuple[str, bool]]:
         """The variables that are kept for another file, and whether they are named like nvcc's flags."""
         make = self._make
-        text = "".join(map(self._files.text, (make.script, *make.events(Event.INCLUDED))))
+        text = "".join(map(self._files.text, make.paths))
         is_shared = not make.script.lower().endswith("makefile") or re.search(r"(?m)^\s*export\b", text)
         used = set(re.findall(r"\$[({]([^$:)}]*)[:)}]", text))
         names = {name: bool(_FLAGS.search(name)) for name, _ in self._assigned if name not in used}
@@ -155,7 +179,7 @@ class Recipes:
         self, call: RecipeCall, recipe: Text | None, sources: tuple[str, ...] | None, library: str | None
     ) -> Command:
         make, is_default = self._make, not call.architectures or call.architectures <= self._defaults
-        site = MakeSite(make, call.words, call.texts, recipe, call.headers)
+        site = MakeSite(make, call.words, call.texts, recipe, call.headers, call.wrapper)
         if recipe and call.has_computed_target:
             self._files.tree.unchecked["architectures that a program computes"].add(make.script)
         assert call.tool
@@ -234,7 +258,9 @@ def nvcc_as_written(make: Evaluation, text: Text) -> Text | None:
             return word
         if any(map(is_nvcc, values)):
             name = re.fullmatch(r"\$[({](?:call +)?([\w.-]+)(?:,.*)?[)}]", word.raw)
-            if not name or all(each == "-ccbin" or not each.startswith("-") for each in values):
+            launchers = takewhile(lambda each: not is_nvcc(each), values)
+            is_bare = all(each == "-ccbin" or not each.startswith("-") for each in values)
+            if not name or (is_bare and all(map(LAUNCHER.match, launchers))):
                 return word
             texts = (
                 its.value for assigned, its in reversed(make.events(Event.ASSIGNED)) if assigned == name[1]

@@ -21,10 +21,16 @@ Build cuda_{0}.r{0}/compiler.0_0
 _ASKS = re.compile(
     r"(?i)nvcc\S*(?:\s.*)?\s(?:--version|-V|--help|--list-gpu|-arch-ls|-code-ls)|include/cccl|cuda\S*/version\."
 )
+LAUNCHER = re.compile(rf"\w+=|(?:\S*ccache|env|{UNKNOWN})$")
 _REDIRECTION = re.compile(r"\s2>\s*(?:&1|/dev/null)")
 _DISCARDED = ">/dev/null"
 _SUBSTITUTION = re.compile(r"`([^`]*)`|\$\(([^()]*)\)")
 _IF = re.compile(r"\s*if (.*?);\s*then (.*?);\s*(?:else (.*?);\s*)?fi\b;?\s*")
+_FOR = re.compile(r"\s*for (\w+) in ([^;$`]*);\s*do (.*?);\s*done;?\s*")
+# What a machine without a GPU gets, as most that build packages are.
+_WITHOUT_GPU = re.compile(
+    r"""(?i)(?:nvidia-smi|query|arch|gpu|cuda).*\|\|\s*echo (["']?)((?:sm_|compute_)?[2-9]\.?\d)\1\s*\Z"""
+)
 _COMPARISON = re.compile(r"\s*\(?\s*([\d.]+)\s*([<>]=?|[=!]=|=)\s*([\d.]+)\s*\)?\s*")
 _OPERATORS = {
     spelling: getattr(operator, name)
@@ -42,10 +48,20 @@ def output(command: str, release: Release) -> tuple[str | None, bool]:
     """The text, if it is known, and whether the command asks the toolkit."""
     with suppress(_Opaque, ValueError, LookupError, re.error):
         return _list(command, release), bool(_ASKS.search(command))
-    return None, bool(_ASKS.search(command))
+    if _ASKS.search(command):
+        return None, True
+    fallback = _WITHOUT_GPU.search(command)
+    return fallback and fallback[2], False
+
+
+def with_variable(text: str, name: str, value: str) -> str:
+    """With a variable of the shell expanded. A mark may stand after the dollar sign."""
+    return re.sub(rf"(?a)\$([^\x00-\xff]*)(?:{name}\b|\{{{name}\}})", lambda it: it[1] + value, text)
 
 
 def _list(command: str, release: Release) -> str:
+    if loop := _FOR.fullmatch(command):
+        return "".join(_list(with_variable(loop[3], loop[1], item), release) for item in loop[2].split())
     command = _SUBSTITUTION.sub(lambda m: _list(m[1] or m[2] or "", release).strip(), command)
     if choice := _IF.fullmatch(command):
         command = f"{choice[1]} && {choice[2]} || {choice[3] or 'true'}"
@@ -74,11 +90,11 @@ def _tokens(command: str) -> tuple[str, ...]:
 
 
 def _program(words: list[str], text: str, release: Release) -> tuple[str, int]:
-    while re.match(rf"\w+=|(?:\S*ccache|{UNKNOWN})$", words[0]):  # A launcher, if any.
+    while LAUNCHER.match(words[0]):
         words = words[1:]
     name, *arguments = words
     name = posixpath.basename(name)
-    if name in ("nvcc", "@NVCC@"):
+    if name in ("nvcc", "nvcc_wrapper", "@NVCC@"):
         return _nvcc(arguments, release), 0
     if name in ("which", "command") and "nvcc" in arguments[-1]:
         return f"{UNKNOWN}/bin/nvcc\n", 0
@@ -86,6 +102,8 @@ def _program(words: list[str], text: str, release: Release) -> tuple[str, int]:
         return "", int(not _test([each for each in arguments if each != "]"], release))
     if any(UNKNOWN in each for each in arguments) or UNKNOWN in text:
         raise _Opaque
+    if name == "echo":
+        return " ".join(each for each in arguments if not re.fullmatch("-[neE]+", each)) + "\n", 0
     if name == "expr":
         holds = _compared(" ".join(arguments))
         return f"{holds}\n", 1 - holds
@@ -205,7 +223,6 @@ _FILTERS: dict[str, Callable[[str, list[str], list[str]], Iterator[str] | list[s
     "awk": _awk,
     "bc": lambda _, __, lines: [str(_compared(line)) for line in lines],
     "cut": _cut,
-    "echo": lambda _, operands, __: [" ".join(operands)],
     "egrep": _grep,
     "grep": _grep,
     "head": lambda _, operands, lines: lines[: _count(operands)],

@@ -34,9 +34,10 @@ class Event(Enum):
     TARGET, RECIPE, OWN_VARIABLE = auto(), auto(), auto()
     ASSIGNED, EXPANDED, INCLUDED = auto(), auto(), auto()
     TAKEN, UNTAKEN, LOST = auto(), auto(), auto()
+    STOP, CONSULTED = auto(), auto()  # An $(error); a file of the tree that a $(shell) runs or reads.
 
 
-_RULES = (Event.TARGET, Event.RECIPE, Event.OWN_VARIABLE)
+_RULES = (Event.TARGET, Event.RECIPE, Event.OWN_VARIABLE, Event.STOP)
 _Value = Variable | tuple[tuple[Variable | None, int], ...] | None  # It may differ by release.
 _Log = list[tuple[Event, Any]]
 _Effect = tuple[Any, dict[str, _Value], _Log, int, int]  # Result, assignments, events, releases, steps.

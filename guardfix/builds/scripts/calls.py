@@ -67,6 +67,10 @@ def without_launcher(arguments: Sequence[str]) -> Sequence[str]:
     return arguments
 
 
+def names_a_target(arguments: Sequence[str]) -> bool:
+    return bool(_TARGET.search(" ".join(each for each in arguments if " " not in each)))
+
+
 def calls_in(arguments: Sequence[str]) -> Iterator[Call]:
     """What a command line, or a list of flags for a program that is not known, gives to CUDA's tools."""
     if not (arguments := without_launcher(arguments)):
@@ -75,7 +79,7 @@ def calls_in(arguments: Sequence[str]) -> Iterator[Call]:
         yield Call(Tool.NVCC, tuple(arguments[1:]), arguments[0])
     elif _HOST_COMPILER.search(arguments[0]):
         yield Call(Tool.HOST, tuple(arguments[1:]), None)
-    elif _TARGET.search(" ".join(each for each in arguments if " " not in each)):
+    elif names_a_target(arguments):
         yield Call(Tool.NVCC, tuple(arguments), None)
     else:
         if "-lnvToolsExt" in arguments:

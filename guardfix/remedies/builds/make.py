@@ -12,8 +12,8 @@ from itertools import groupby
 from typing import NamedTuple
 
 from guardfix.builds.commands import Objection, Tool, Word
-from guardfix.builds.make.evaluate import GUARD, Evaluation
-from guardfix.builds.make.marks import unquoted
+from guardfix.builds.make.evaluate import GUARD, Evaluation, Handed
+from guardfix.builds.make.marks import plain, unquoted
 from guardfix.builds.make.recipes import MakeSite, nvcc_as_written
 from guardfix.builds.make.syntax import Assignment, Statement, Text, written_words
 from guardfix.builds.make.variables import Event
@@ -32,6 +32,7 @@ _REFERENCE = re.compile(r"\$[({]([\w.-]+)[)}]")
 _PROBE = re.compile(rf"\n{GUARD}\s*=")
 _OTHER_MAKES = re.compile(r"\n(?i:!\s*if|\.if(?:n?def)?\b)")
 _GNU_FUNCTION = re.compile(r"\$[({](?:shell|if|call|foreach|patsubst|wildcard|addprefix|filter) ")
+_PRINTED_ADVICE = "a $(shell) hands these to nvcc; keep those that `nvcc --list-gpu-code` prints"
 
 
 class _Choice(NamedTuple):
@@ -61,12 +62,16 @@ class _Makefile:
 
     def mend(self, fault: BuildFault) -> Mend:
         guards: list[Edit] = []
+        if not all(each.command.detail for each in fault.objections):
+            return Mend((fault,), (), f"{_PRINTED_ADVICE}: {fault.advice}")
         try:
             if fault.finding.rule == registry.CCCL_FOLDER:
                 guards = [self._cccl_folder(fault.objections[0].word)]
             else:
                 guards = list(map(self._guard, self._choices(fault.objections)))
             self._require_gnu_make(fault.objections[0].word)
+            if all(wrappers := [each.command.detail.wrapper for each in fault.objections]):
+                raise NoGuard(f"{wrappers[0]} gets the flags, and guardfix cannot tell which nvcc it runs")
             probe = [] if fault.finding.rule == registry.CCCL_FOLDER else self._probe_edits()
         except NoGuard as why:
             lines = " and ".join(edit.text.decode("latin-1").strip() for edit in guards[:1])
@@ -204,7 +209,10 @@ class _Makefile:
         """One definition serves all the guards of the file."""
         if self._probe is None:
             objections = [
-                o for f in self._faults if f.finding.rule != registry.CCCL_FOLDER for o in f.objections
+                each
+                for fault in self._faults
+                for each in fault.objections
+                if each.rule != registry.CCCL_FOLDER and each.command.detail
             ]
             sites = list({id(each.command.detail): each.command.detail for each in objections}.values())
             found = (self._nvcc(site) for site in sites)
@@ -215,6 +223,8 @@ class _Makefile:
             nvcc = nvcc or (
                 "$(NVCC)" if make.variables.get("NVCC") else _text("later_default", name="NVCC", value="nvcc")
             )
+            while make.handed and self._path not in make.paths:
+                make, nvcc = make.handed.caller, _for_the_caller(make, make.handed, nvcc)
             words = {(word.path, word.start) for each in objections for word in each.words}
             nvcc = _as_it_will_be(make, nvcc, _assignments_before(make, words))
             offset = self._place_for_probe(make, nvcc, min(each.word.statement for each in objections))
@@ -302,6 +312,16 @@ def _as_it_will_be(make: Evaluation, text: str, now: int, outer: tuple[str, ...]
         return _text("later_default" if is_default else "later_value", name=name, value=value)
 
     return _REFERENCE.sub(settled, text)
+
+
+def _for_the_caller(make: Evaluation, handed: Handed, nvcc: str) -> str:
+    """How the Makefile that runs this one can name the same nvcc."""
+    is_relative = re.match(r"\.\.?/|[\w-]+/", plain(make.expand(Text(nvcc, None, 0, 0))))
+    nvcc = _as_it_will_be(make, nvcc, 0)
+    shared = (name for name in _REFERENCE.findall(nvcc) if name in handed.given or handed.caller.value(name))
+    if is_relative or any(plain(make.value(name)) != plain(handed.caller.value(name)) for name in shared):
+        raise NoGuard(f"only {make.script} knows which nvcc gets the flags")
+    return nvcc
 
 
 def _is_unconditional(make: Evaluation, assignment: Assignment) -> bool:

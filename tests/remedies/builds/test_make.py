@@ -385,3 +385,95 @@ def test_an_option_under_a_version_test_is_only_read_on_its_releases(project, ma
     tree = project(f"{MAJOR}ifndef A\nelse ifeq ($(MAJOR),{major})\nF = -arch=sm_35\nendif{RULE}")
     (finding,) = tree.plan().findings
     assert (finding.condition, {release.major for release in finding.fails_on}) == ("A=1", {major})
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        "a.o: a.cu\n\t./libtool --tag=CC --mode=compile nvcc -arch=sm_52 -c $<\n",
+        f"NVCC = distcc nvcc\nF = -arch=sm_52{RULE}",
+        f"NVCC = nvcc\nN = 5.2\nF = -arch=sm_$(shell echo $(N) | tr -d .){RULE}",
+        f"NVCC = nvcc\nF := $(shell for n in 52; do echo -arch=sm_$$n; done){RULE}",
+        f"NVCC = nvcc\nF := -arch=sm_$(shell ./query-gpu 2>/dev/null || echo 52){RULE}",
+        f"NVCC = nvcc\nSM := $(shell ./pick 2>&-)\nifeq ($(SM),)\nSM = 52\nendif\nF = -arch=sm_$(SM){RULE}",
+        "NVCC = nvcc\nifeq ($(shell nvcc --version | wc -l),4)\nF = -arch=sm_50\n"
+        f"else\nF = -arch=sm_52\nendif{RULE}",
+    ],
+)
+def test_flags_behind_a_launcher_or_a_shell_command_are_fixed(project, files):
+    tree = project(files)
+    before = tree.commands("12.9")
+    tree.fix()
+    assert "sm_52" in before
+    assert (tree.commands("12.9"), tree.commands("13.0")) == (before, before.replace("sm_52", "sm_75"))
+
+
+def test_a_loop_of_a_recipe_is_followed(project):
+    tree = project("CCS = 50 80\na:\n\t@ for n in $(CCS); do nvcc -arch=compute_$$n -code=sm_$${n}; done\n")
+    tree.fix()
+    assert ("in 50 80;" in tree.commands("12.9"), "in 75 80;" in tree.commands("13.0")) == (True, True)
+
+
+@pytest.mark.parametrize(
+    "top",
+    [
+        "all:\n\t$(MAKE) -C src SM=52\n",
+        'ARCH = 52\nall: src\n.PHONY: src\ndoc src:\n\t$(MAKE) -C $@ F="-arch=sm_$(ARCH)"\n',
+        "export SM := 52\nall:\n\tcd src && $(MAKE)\n",
+        "all:\n\tfor d in src; do SM=52 $(MAKE) -C $$d; done\n",
+        "all:\n\t$(MAKE) inner SM=52\ninner:\n\t$(MAKE) -C src\n",
+    ],
+)
+def test_what_a_sub_make_is_handed_is_fixed_where_it_is_written(project, top):
+    inner = f"NVCC = $(CUDA_HOME)/bin/nvcc\nSM ?= 80\nF = -arch=sm_$(SM){RULE}"
+    tree = project({"Makefile": top, "src/Makefile": inner, "src/a.cu": ""})
+    assert [fix.paths for fix in tree.fix().fixes] == [["Makefile"]]
+    assert "nvcc -arch=sm_75 -c" in tree.commands("13.0")
+    assert "nvcc -arch=sm_52 -c" in tree.commands("12.9")
+    assert "nvcc -arch=sm_75 -c" in tree.commands("12.9", f"CUDA_HOME={tree.toolkits}/13.0")
+
+
+@pytest.mark.parametrize(
+    ("files", "place", "words"),
+    [
+        ("a.o: a.cu\n\t./compile.sh -arch=sm_52 $<\n", ("Makefile", 2), "./compile.sh gets the flags"),
+        (
+            {"Makefile": "all:\n\t$(MAKE) -C b NVCC=/x/nvcc F=-arch=sm_52\n", "b/Makefile": RULE},
+            ("Makefile", 2),
+            "only b/Makefile knows which nvcc",
+        ),
+        (
+            {"Makefile": f"F = $(shell sh flags){RULE}", "flags": "# sm_20\necho -arch=sm_52\n"},
+            ("flags", 2),
+            "--list-gpu-code",
+        ),
+        ({"Makefile": f"F = -arch=sm_$(shell cat sm){RULE}", "sm": "52\n"}, ("sm", 1), "--list-gpu-code"),
+        (
+            f"{MAJOR}ifeq ($(filter 11 12,$(MAJOR)),)\n$(error no)\nendif{RULE}",
+            ("Makefile", 3),
+            "pass the",
+        ),
+        (f"{MAJOR}F11 = a\nF12 = b\n$(if $(F$(MAJOR)),,$(error no)){RULE}", ("Makefile", 4), "pass the"),
+        (
+            f"{MAJOR}ifneq ($(MAJOR),13)\nF = -O2\nendif\nifndef F\n$(error no)\nendif{RULE}",
+            ("Makefile", 6),
+            "pass the",
+        ),
+    ],
+)
+def test_a_build_that_fails_out_of_reach_is_a_finding(project, files, place, words):
+    ((finding, reason),) = project(files).plan().unfixed.items()
+    assert ((finding.path, finding.line), list(map(str, finding.fails_on))) == (place, ["13.0"])
+    assert words in reason
+
+
+@pytest.mark.parametrize(
+    "lines",
+    [
+        "ifndef ROOT\n$(error set ROOT)\nendif",
+        "ifeq ($(MAJOR),11)\n$(error too old)\nendif",
+        "ifeq ($(MAJOR),13)\nifndef ROOT\n$(error set ROOT)\nendif\nendif",
+    ],
+)
+def test_an_error_that_is_not_about_a_newer_release_is_no_finding(project, lines):
+    assert not project(MAJOR + lines + RULE).plan().findings
