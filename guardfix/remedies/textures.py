@@ -61,6 +61,8 @@ def keep_reference(context: UseContext) -> Iterator[Remedy]:
             text = texture_snippet("launch", names=names, launch=readable(kernel.written))
             rewrites.append(Rewrite(launch.source, kernel.span, text, use.gap, use))
             needed.append("refresh")
+    if name in _FUNCTIONS and context.template_arguments:  # They only repeat the reference's.
+        rewrites.append(context.cut(Span(use.name.end, context.name.end)))
     if name == "texture":
         needed += (fetch for fetch in fetch_names() if any(facts.symbols.names_near(use.source, fetch)))
     yield Remedy((use,), Safety.DEGRADED, _THROUGH_OBJECTS, tuple(rewrites), _supplies(context, needed))

@@ -39,7 +39,7 @@ def test_references_in_a_header_are_bound_from_host_code_and_read(fixed):
         "    surf2Dwrite(alpha(gpu::colours) + tex2Dgather(plane, 0, 0).w, canvas, 0, 0); }\n"
         "void run(float *p, cudaArray_t array) {\n"
         "    attach(gpu::colours, p);\n"
-        "    cudaBindTexture2D(0, plane, p, 1, 1, 512);\n"
+        "    cudaBindTexture2D<short2, 2>(0, plane, p, 1, 1, 512);\n"
         "    cudaBindSurfaceToArray(canvas, array);\n"
         "    paint<<<1, 1>>>();\n"
         "    cudaUnbindTexture(plane);\n}\n",
@@ -108,6 +108,7 @@ POLLING = f"{TABLE}__global__ void read(volatile int *go) {{ while (!*go) {{}} t
         (program(f"{BIND} cudaMallocHost(&p, 4);", POLLING), "wait for the host", "argument"),
         (program('const textureReference *r; cudaGetTextureReference(&r, "table");'), "its name", "argument"),
         (program(BIND, f'extern "C" {TABLE}{KERNEL}'), "extern", "argument"),
+        (program(BIND, "texture<float> table(0, filter(), cudaAddressModeWrap);\n"), "no constants", "argument"),
         (TABLE + KERNEL, "no host code binds", "argument"),
         ("struct Holder { static texture<float> table; };\n", "no plain variable", "argument"),
         ("__global__ void read(texture<float> table) {}\n", "a kernel takes", "argument"),

@@ -63,6 +63,8 @@ def _variables(facts: Facts, declaration: Declaration) -> Iterator[Declaration |
         yield no("a reference is extern in a form that was not understood", declaration)
     elif not marks or any(marks) or declaration.is_template or not _is_at_file_scope(facts, declaration):
         yield no("a reference is no plain variable of a file or namespace", declaration)
+    elif any(map(_may_be_computed, declaration.declarators)):
+        yield unknown("a reference starts with attributes that may be no constants", declaration)
     else:
         yield declaration
 
@@ -71,6 +73,12 @@ def _is_plainly_extern(declaration: Declaration) -> bool:
     """Not `extern "C"`, nor with a name that a macro gives, whose other declarations cannot be found."""
     first, second, *_ = tokens_in(declaration.text)
     return first == "extern" and is_identifier(second) and not declaration.syntax.is_macro
+
+
+def _may_be_computed(reference: Declarator) -> bool:
+    """Constant memory takes only constants. A fourth argument is a format, which a call gives."""
+    tokens = tokens_in(reference.text)
+    return tokens.count("(") > 1 or tokens.count(",") > 2
 
 
 def _is_at_file_scope(facts: Facts, declaration: Declaration) -> bool:
