@@ -108,7 +108,11 @@ POLLING = f"{TABLE}__global__ void read(volatile int *go) {{ while (!*go) {{}} t
         (program(f"{BIND} cudaMallocHost(&p, 4);", POLLING), "wait for the host", "argument"),
         (program('const textureReference *r; cudaGetTextureReference(&r, "table");'), "its name", "argument"),
         (program(BIND, f'extern "C" {TABLE}{KERNEL}'), "extern", "argument"),
-        (program(BIND, "texture<float> table(0, filter(), cudaAddressModeWrap);\n"), "no constants", "argument"),
+        (
+            program(BIND, "texture<float> table(0, filter(), cudaAddressModeWrap);\n"),
+            "no constants",
+            "argument",
+        ),
         (TABLE + KERNEL, "no host code binds", "argument"),
         ("struct Holder { static texture<float> table; };\n", "no plain variable", "argument"),
         ("__global__ void read(texture<float> table) {}\n", "a kernel takes", "argument"),
