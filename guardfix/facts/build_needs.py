@@ -9,6 +9,7 @@ from guardfix.catalog import buildsets
 from guardfix.cpp.nodes import Declaration, Form, Node
 from guardfix.cpp.reader import node_at
 from guardfix.cpp.scans import may_declare_kernel, words_among
+from guardfix.cpp.scopes import local_of
 from guardfix.cpp.text import Source, Unreadable, occurrences
 from guardfix.files.include_graph import Gathered
 from guardfix.files.listing import UNIT_SUFFIXES
@@ -45,6 +46,7 @@ class SourceNeeds:
         self._cccl_files = Gathered(tree, self._if_naming_cccl)
         self._vector_files = Gathered(tree, self._if_naming_vector)
         self._cccl_includes = cache(self._find_cccl_includes)
+        self._cccl_builds = cache(self._find_cccl_builds)
         self.units_below = cache(self._units_below)
 
     def _units_below(self, folder: str, cuda: bool) -> tuple[str, ...]:
@@ -57,12 +59,30 @@ class SourceNeeds:
         """Which file of these units includes the toolkit's Thrust, CUB or libcu++, in words."""
         builds = buildsets.OF_RELEASE[release] & (buildsets.NVCC if by_nvcc else buildsets.PLAIN)
         for unit in units:
+            # nvcc can be given a C++ unit, which the analysis takes for the host compiler's.
+            is_as_analysed = self._tree.is_cuda(unit) == by_nvcc
             for path in sorted(self._cccl_files.of(unit)):
+                if path != unit and is_as_analysed and not self._cccl_builds(unit) & builds:
+                    break
                 for header, reach in self._cccl_includes(path, path == unit or by_nvcc):
-                    # nvcc can be given a C++ unit, which the analysis takes for the host compiler's.
                     if reach & (builds if self._tree.is_cuda(unit) else builds | _plain(release)):
                         return f"{path} includes <{header}>"
         return None
+
+    def _find_cccl_builds(self, unit: str) -> int:
+        """Those in which this unit gets to CCCL, or to an #include that may mean a file that does."""
+        tree, builds = self._tree, 0
+        try:
+            walks = [each for each in self._program().units(unit) if each.unit.path == unit]
+            visits = (visit for walked in walks for visit in walked.visits)
+            for _, include, target, reach, _ in (each for visit in visits for each in visit.inclusions):
+                namesakes = tree.by_name.get(include.name.rpartition("/")[2], ()) if include else ()
+                may_lead = any(self._cccl_files.of(each) for each in namesakes if each != target)
+                if not include or may_lead or self._is_cccl(include.name):
+                    builds |= ever(reach)
+        except (Unreadable, TooComplex):
+            return buildsets.CUDA
+        return builds if walks else buildsets.CUDA
 
     def deprecated_vector(self, units: Sequence[str], release: Release) -> tuple[str, str] | None:
         """A file of these units that names double4 or one of its kin, with the name."""
@@ -149,16 +169,29 @@ class SourceNeeds:
     def _far_launches_of(self, name: str, paths: Sequence[str]) -> Iterator[FarLaunch]:
         if len(paths) == 1:
             return
-        definers, launchers, is_template = set[str](), set[str](), False
+        definers, exporters, declarers, launchers = (set[str]() for _ in range(4))
+        is_template = False
         for path in paths:
             for node in self._nodes(path, name):
-                if node.form is Form.NAME:  # Its address is only taken to launch it.
+                if node.form is Form.NAME and not local_of(node):  # Its address is only taken to launch it.
                     launchers |= self._units_with[path]
                 elif isinstance(kernel := node.parent, Declaration) and "__global__" in kernel.specifiers:
-                    definers |= self._units_with[path] if kernel.braces else set()
-                    is_template |= kernel.is_template
-        for launcher in sorted(launchers - definers):
-            yield from (FarLaunch(name, launcher, definer, is_template) for definer in sorted(definers))
+                    units = self._units_with[path]
+                    (definers if kernel.braces else declarers).update(units)
+                    if kernel.braces and not _is_private(kernel):
+                        exporters |= units
+                    is_template |= kernel.is_template and not _is_private(kernel)
+        for launcher in sorted((launchers & declarers) - definers):
+            yield from (FarLaunch(name, launcher, definer, is_template) for definer in sorted(exporters))
+
+
+def _is_private(kernel: Declaration) -> bool:
+    """No other unit can link to it."""
+    is_unnamed = any(
+        each.form is Form.NAMESPACE and not each.op and each.text.startswith("namespace")
+        for each in kernel.ancestors()
+    )
+    return "static" in kernel.specifiers or is_unnamed
 
 
 def _plain(release: Release) -> int:

@@ -1,6 +1,7 @@
 """Which files a tree has, and what kind of source each is."""
 
 import os
+import re
 from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
@@ -21,6 +22,10 @@ _C_SUFFIXES = UNIT_SUFFIXES + HEADER_SUFFIXES
 TEMPLATE_SUFFIXES = (".jinja", *(f"{suffix}.{kind}" for suffix in _C_SUFFIXES for kind in ("in", "j2")))
 SOURCE_SUFFIXES = _C_SUFFIXES + CYTHON_SUFFIXES + TEMPLATE_SUFFIXES
 
+_CMAKE_PROBE = re.compile(
+    r"CMakeFiles/[^/]+/CompilerId"
+)  # It holds a preprocessed copy of the toolkit's headers.
+
 # A hook sets these for its own repository, and they would misdirect git in a submodule.
 _HOOK_VARIABLES = ("GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_OBJECT_DIRECTORY")
 
@@ -31,9 +36,10 @@ class Listing(NamedTuple):
 
 
 def list_files(root: Path) -> Listing:
-    """Every file under the root but those that git ignores."""
+    """Every file under the root but those that git ignores, and those of CMake's compiler check."""
     submodules: list[str] = []
-    return Listing(sorted(set(_files(str(root), "", submodules))), tuple(submodules))
+    files = (path for path in _files(str(root), "", submodules) if not _CMAKE_PROBE.search(path))
+    return Listing(sorted(set(files)), tuple(submodules))
 
 
 def _files(root: str, prefix: str, submodules: list[str]) -> Iterator[str]:
