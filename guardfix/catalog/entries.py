@@ -6,6 +6,9 @@ from typing import NamedTuple
 
 from guardfix.model import Release
 
+# The `type` of an alias template, or of a name that a using-declaration brings into a namespace.
+ALIAS = "alias"
+
 
 class Kind(StrEnum):
     FUNCTION = "function"

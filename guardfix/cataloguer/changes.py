@@ -7,6 +7,7 @@ from collections.abc import Mapping
 from guardfix.catalog.entries import Declaration, Entry, Kind, Signature
 from guardfix.catalog.names import word_of
 from guardfix.catalog.releases import RELEASES, architectures
+from guardfix.cataloguer.public import is_internal
 from guardfix.model import Release
 
 
@@ -14,7 +15,8 @@ def index_lines(entries: Mapping[str, Entry]) -> list[str]:
     troubles: dict[tuple[str, str], set[Release]] = defaultdict(set)
     for entry in entries.values():
         word = word_of(entry.name, entry.kind)
-        if entry.kind is not Kind.HEADER and word.isidentifier():
+        # An internal name is found by its qualifiers, and its words are common ones.
+        if entry.kind is not Kind.HEADER and word.isidentifier() and not is_internal(entry.name):
             troubles[_scope(entry), word] |= _can_fail_on(entry, entries)
     groups: dict[tuple[str, str], list[str]] = defaultdict(list)
     for (scope, word), releases in sorted(troubles.items()):

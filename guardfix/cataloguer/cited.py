@@ -2,6 +2,7 @@
 
 import tomllib
 from collections.abc import Mapping
+from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +19,7 @@ def add_all(drafts: dict[str, Draft]) -> None:
     add_older_names(drafts)
     add_updates(drafts)
     add_overlay(drafts)
+    add_members(drafts)
     add_missing_headers(drafts)
     for name, since, *_ in read_table("ptx.tsv")[1:]:
         drafts[f"ptx:{name}"] = _overlay_only({"kind": Kind.PTX}, parse_release(since))
@@ -106,6 +108,18 @@ def add_overlay(drafts: dict[str, Draft]) -> None:
                 draft.declared[release] = declaration._replace(least_arch=fact["least_arch"])
         if "removed" in fact:
             draft.absent |= {release for release in RELEASES if release >= parse_release(fact["removed"])}
+
+
+def add_members(drafts: dict[str, Draft]) -> None:
+    """Those that a class has had from its start, and then lost."""
+    for fact in tomllib.loads((FACTS / "overlay.toml").read_text("ascii"))["lost"]:
+        gone = {release for release in RELEASES if release >= parse_release(fact["removed"])}
+        for name, member in product(fact["classes"], fact["members"]):
+            owner = drafts[name]
+            declared = {each: Declaration() for each in RELEASES if owner.has(each) and each not in gone}
+            drafts[f"{name}::{member}"] = Draft(
+                Kind(fact["kind"]), owner.library, owner.header, declared=declared, absent=gone | owner.absent
+            )
 
 
 def _overlay_only(row: Mapping[str, Any], since: Release) -> Draft:

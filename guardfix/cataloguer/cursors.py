@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from clang.cindex import AccessSpecifier, Cursor, CursorKind, TypeKind, conf
 
-from guardfix.catalog.entries import Kind, Members, Parameter, Signature
+from guardfix.catalog.entries import ALIAS, Kind, Members, Parameter, Signature
 
 RECORDS = (CursorKind.STRUCT_DECL, CursorKind.UNION_DECL, CursorKind.CLASS_DECL)
 FUNCTIONS = (CursorKind.FUNCTION_DECL, CursorKind.FUNCTION_TEMPLATE)
@@ -26,7 +26,7 @@ _TAGS = {
     CursorKind.CLASS_DECL: "class",
     CursorKind.ENUM_DECL: "enum",
     CursorKind.CLASS_TEMPLATE: "template",
-    CursorKind.TYPE_ALIAS_TEMPLATE_DECL: "template",
+    CursorKind.TYPE_ALIAS_TEMPLATE_DECL: ALIAS,
 }
 
 
@@ -106,13 +106,13 @@ def scoped_declarations(cursor: Cursor, namespace: str, file: str) -> Iterator[S
     if kind in FUNCTIONS:
         yield Seen(name, Kind.FUNCTION, file, _group_made_by(cursor, namespace))
     elif kind in _TAGS or kind in TYPEDEFS or kind == CursorKind.CONCEPT_DECL:
-        is_cub_template = _TAGS.get(kind) == "template" and namespace == "cub"
+        is_cub_template = _TAGS.get(kind) in ("template", ALIAS) and namespace == "cub"
         signature = _template_signature(cursor) if is_cub_template else None
         yield Seen(name, Kind.TYPE, file, _TAGS.get(kind, ""), signature)
     elif kind in (CursorKind.VAR_DECL, CursorKind.UNEXPOSED_DECL):  # libclang hides variable templates.
         yield Seen(name, Kind.VARIABLE, file)
     elif kind == CursorKind.USING_DECLARATION:
-        yield Seen(name, None, file)
+        yield Seen(name, None, file, ALIAS)
 
 
 def has_methods(cursor: Cursor, namespace: str) -> bool:

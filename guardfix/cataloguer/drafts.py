@@ -71,9 +71,17 @@ def from_headers(first: Mapping[Release, Snapshot], last: Mapping[Release, Snaps
     for release, snapshot in first.items():
         doubtful = set(snapshot.unlisted)
         for name, draft in drafts.items():
-            if release not in draft.declared and name not in doubtful and snapshot.has_component(draft.file):
+            is_lacking = release not in draft.declared and name not in doubtful
+            if is_lacking and snapshot.has_component(draft.file) and not _is_unseen(name, draft, snapshot):
                 draft.absent.add(release)
     return drafts
+
+
+def _is_unseen(name: str, draft: Draft, snapshot: Snapshot) -> bool:
+    """An internal header may be there though no public one includes it, and projects open such namespaces."""
+    return public.is_internal(name) and (
+        draft.kind is Kind.NAMESPACE or (draft.file not in snapshot.includes and draft.file in snapshot.files)
+    )
 
 
 def _note(drafts: dict[str, Draft], name: str, found: Found) -> Draft:

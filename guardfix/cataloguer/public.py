@@ -13,7 +13,7 @@ _INTERNAL = re.compile(
 )
 _PACKAGED = "|".join(PACKAGES)
 _MACRO_PREFIX = re.compile(
-    rf"(cu|cuda|{_PACKAGED})[A-Z]|(CU|CUDA|CUDART|CUBLASLT|CUB|THRUST|{_PACKAGED.upper()})_"
+    rf"(cu|cuda|{_PACKAGED})[A-Z]|(CU|CUDA|CUDART|CUBLASLT|CUB|THRUST|{_PACKAGED.upper()})_|__thrust_"
 )
 _HELPER_MACRO = re.compile(
     r".*(_H_*|_CUH_*|API|_IMPL\d*|_DETAIL_.*|_INTERNAL.*|_DEPRECATED.*|_CPP_VERSION)$|(CUB|THRUST)_(PP|COMP)_"
@@ -24,6 +24,7 @@ _ANNOTATION = re.compile(
 )
 _NAMESPACES = ("cooperative_groups", "cub", "cuda", "nvcuda", "thrust")
 _PRIVATE_PART = re.compile(r"_.*|.*(details?|internal|impl)(_\w+)?|cuda_cub")
+_REACHED_INTO = ("cub", "thrust")  # Projects use and specialise their internals too.
 
 
 def is_public_global(seen: Seen) -> bool:
@@ -47,9 +48,14 @@ def is_public_macro(macro: Seen) -> bool:
 
 
 def is_public_scoped(name: str) -> bool:
-    parts = name.split("::")
-    private = any(_PRIVATE_PART.fullmatch(part) for part in parts) or name.startswith("thrust::cub::")
-    return parts[0] in _NAMESPACES and not private
+    root = name.partition("::")[0]
+    is_hidden = "::_" in name or "::cub::" in name or (root not in _REACHED_INTO and is_internal(name))
+    return root in _NAMESPACES and not is_hidden
+
+
+def is_internal(name: str) -> bool:
+    """Whether a namespaced name is one that its library does not document."""
+    return "::" in name and any(_PRIVATE_PART.fullmatch(part) for part in name.split("::"))
 
 
 def is_includable(file: str) -> bool:

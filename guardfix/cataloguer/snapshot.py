@@ -242,6 +242,9 @@ def _add_scoped(snapshot: Snapshot, passes: Sequence[Parsed], headers: _Headers)
                 if group[0].kind is Kind.TYPE and lender != namespace:
                     borrowed[f"{namespace}::{word}"].add(f"{lender}::{word}")
     for namespace in sorted({*members, *borrowed}):
+        owner = snapshot.names.get(namespace)
+        if public.is_internal(namespace) and not (owner and owner.kind is Kind.NAMESPACE):
+            continue  # An internal class is catalogued without its methods.
         for lender in distances(borrowed, namespace) if namespace else [""]:
             for word, group in members.get(lender, {}).items():
                 name = f"{namespace}::{word}".removeprefix("::")

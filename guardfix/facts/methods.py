@@ -1,4 +1,4 @@
-"""Methods of the classes of CUB and cooperative groups, by the types of their objects."""
+"""Members of the classes of CUB, Thrust and cooperative groups, by the types of their objects."""
 
 from collections.abc import Iterator
 from functools import cache
@@ -18,6 +18,8 @@ from guardfix.facts.meanings import access_of
 from guardfix.facts.services import Facts
 from guardfix.facts.signatures import builds_by_signature
 from guardfix.facts.symbols import call_by
+
+_ELEMENT = "get"  # A tuple's takes template arguments, unlike the many others of that name.
 
 
 class Method(NamedTuple):
@@ -41,13 +43,13 @@ def methods_in(facts: Facts, source: Source, hits: Hits) -> Iterator[Method]:
         for at in offsets_of(source, word):
             if not is_code(source, at) or not flat.precedes(at, (".", "->", "::", "template")):
                 continue
+            if word == _ELEMENT and not flat.follows(at + len(word), "<"):
+                continue
             name = facts.symbols.node(source, at)
-            if (
-                name.form is not Form.NAME
-                or name.at != at
-                or not call_by(name)
-                or facts.detection.covers(name)
-            ):
+            if name.form is not Form.NAME or name.at != at or facts.detection.covers(name):
+                continue
+            is_method = any(each.kind is Kind.FUNCTION for each in _methods_named(word))
+            if not (call_by(name) if is_method else "::" in name.op):
                 continue
             # `cub::Class::Method` is a qualified name like any other.
             if (
@@ -62,7 +64,8 @@ def methods_in(facts: Facts, source: Source, hits: Hits) -> Iterator[Method]:
             ] or types.meanings(name)
             ours = [each for each in _methods_named(word) if each in meanings]
             is_sure = all(each in ours for each in meanings)
-            if not ours and None in meanings and access_of(name):
+            may_be_ours = word != _ELEMENT or all(each.op.isdigit() for each in name.children)
+            if not ours and None in meanings and access_of(name) and may_be_ours:
                 ours = _possible(facts, source, word)
             for entry in ours:
                 doubt = (

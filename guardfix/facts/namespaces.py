@@ -8,6 +8,7 @@ from guardfix.catalog.entries import Entry, Kind
 from guardfix.catalog.names import lookup
 from guardfix.cpp.nodes import Form
 from guardfix.cpp.reader import declaration_at, node_at
+from guardfix.cpp.scans import words_of
 from guardfix.cpp.scopes import local_of
 from guardfix.cpp.syntax import Span, Syntax, flat_syntax
 from guardfix.cpp.text import Source, occurrences
@@ -44,6 +45,9 @@ class Namespaces:
         )
         words = {*hits.namespaces, *(each.word for each in openings if _is_namespace(each.target))}
         words |= {word for word in hits.members if not lookup(word)} if "" in words else set()
+        for target in {each.target for each in openings if _shows_unscanned(each)}:
+            named = map(bytes.decode, filter(bytes.isascii, source.derived(words_of)))
+            words |= {word for word in named if lookup(f"{target}::{word}") and not lookup(word)}
         found = (at for word in words for at in occurrences(source.code, word) if is_code(source, at))
         for parts in sorted({_parts(flat, at) for at in found}):
             for count in range(len(parts), 0, -1):
@@ -129,6 +133,12 @@ class Namespaces:
         naming = (path for path in paths if self._scanner.names_namespace(tree, path))
         likely = (path for path in naming if _lasting(path, (tree.data(path) or b"").decode("latin-1")))
         return [each for it in map(tree.source, likely) if it for each in _lasting(it.path, it.code)]
+
+
+def _shows_unscanned(opening: Opening) -> bool:
+    """Whether it may stand before names that the scan does not look for: internal or specialised ones."""
+    is_inside = opening.is_block or "::" in opening.target
+    return is_inside and not opening.word and opening.target.partition("::")[0] in ("cub", "thrust")
 
 
 def _lasting(path: str, code: str) -> list[Opening]:

@@ -19,6 +19,7 @@ NEEDS = (  # remedies/needs.py proves them.
     "no-own-npp-stream",
     "no-second-label",
     "not-a-label",
+    "not-specialised",
     "not-overloaded",
     "not-told-apart",
     "never-written",

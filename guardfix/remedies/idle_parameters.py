@@ -7,6 +7,7 @@ from guardfix.catalog.availability import SIGNATURE_CHANGED
 from guardfix.catalog.entries import Kind, Parameter
 from guardfix.cpp.nodes import Node
 from guardfix.cpp.syntax import Span
+from guardfix.facts.allocators import debug_argument
 from guardfix.facts.signatures import forms_taking, takes
 from guardfix.fallbacks.snippets import snippet
 from guardfix.model import Safety
@@ -41,6 +42,15 @@ def fit_idle_parameter(context: UseContext) -> Iterator[Remedy]:
         safety = Safety.EXACT if is_type or last.written in _OFF else Safety.DEGRADED
         rewrite = context.cut(Span(arguments[-2].end, last.end))
         yield Remedy((use,), safety, "Leaves out the last argument, which CUB no longer reads.", (rewrite,))
+
+
+@remedy(Stage.ADAPTED, [SIGNATURE_CHANGED], [Kind.TYPE])
+def drop_allocator_flag(context: UseContext) -> Iterator[Remedy]:
+    flag = debug_argument(context.facts, context.name)
+    if flag and flag.previous and context.is_pure(flag):
+        safety = Safety.EXACT if flag.written in _OFF else Safety.DEGRADED
+        rewrite = context.cut(Span(flag.previous.end, flag.end))
+        yield Remedy((context.use,), safety, "Leaves out the flag that turned its log on.", (rewrite,))
 
 
 def _lone_offsets(context: UseContext, arguments: list[Node]) -> Node | None:

@@ -12,6 +12,7 @@ from guardfix.facts.answers import YES, Answer, every, no, unknown
 from guardfix.facts.device import specifiers
 from guardfix.facts.effects import is_zero
 from guardfix.facts.npp import left_on_own_stream
+from guardfix.facts.specialisations import specialised_by
 from guardfix.facts.statuses import failing_status
 from guardfix.facts.symbols import argument_of, call_by
 from guardfix.facts.values import consumers, only_read, only_shown, readers, written_through
@@ -99,6 +100,12 @@ def _calls(context: UseContext) -> Iterator[Node]:
             yield node.parent
         elif node.parent and node.parent.form in (Form.UNKNOWN, Form.TYPE, Form.MACRO):
             yield node
+
+
+def _not_specialised(context: UseContext, _: str) -> Answer:
+    if specialised_by(context.name, context.use.name.end):
+        return no("it is specialised, which its stand-in cannot be", context.name)
+    return YES
 
 
 def _name_only_shown(context: UseContext, _: str) -> Answer:
@@ -249,6 +256,7 @@ _FACTS: dict[str, Callable[[UseContext, str], Answer]] = {
     "never-written": _never_written,
     "no-own-npp-stream": _no_own_npp_stream,
     "no-second-label": _no_second_label,
+    "not-specialised": _not_specialised,
     "not-a-label": _not_a_label,
     "not-overloaded": _not_overloaded,
     "not-told-apart": _not_told_apart,

@@ -7,6 +7,7 @@ from guardfix.catalog import buildsets
 from guardfix.catalog.availability import DEVICE_LIBRARIES, lacking
 from guardfix.catalog.entries import Entry, Kind
 from guardfix.catalog.names import lookup
+from guardfix.catalog.releases import RELEASES
 from guardfix.cpp.nodes import Form
 from guardfix.cpp.reader import node_at
 from guardfix.cpp.syntax import Span, Syntax, flat_syntax
@@ -30,6 +31,8 @@ COMMON_WORDS = frozenset(
     """all cub hceil hcos hexp hfloor hlog hrcp hrint hrsqrt hsin hsqrt htanh htrunc max min mulhi norm
     saturate skipahead surface texture""".split()
 )
+_CCCL = ("cub", "thrust")
+_LONGEST_LEAD = 20
 
 
 class Mention(NamedTuple):
@@ -97,6 +100,8 @@ class Mentions:
             is_plain_word = word in COMMON_WORDS and not flat.follows(name.end, ("<", "("))
             if is_code(source, start) and not is_plain_word:
                 yield from self._as_written(mention, flat)
+            elif entry.library in _CCCL and entry.kind is Kind.MACRO:
+                yield from _in_condition(mention)
 
     def _as_written(self, mention: Mention, flat: Syntax) -> Iterator[Mention]:
         """By what stands before the name: nothing, an object, its enumeration or a namespace."""
@@ -169,3 +174,18 @@ class Mentions:
     def _may_fail_pasted(self, entry: Entry) -> bool:
         forms = builds_by_signature(entry.name).values() if entry.library not in DEVICE_LIBRARIES else ()
         return bool(lacking(entry) & buildsets.HOST & self._program.selected) or len(set(forms)) > 1
+
+
+def _in_condition(mention: Mention) -> Iterator[Mention]:
+    """`#if THRUST_DEVICE_COMPILER == THRUST_DEVICE_COMPILER_NVCC` quietly holds once both are gone."""
+    source, entry = mention.source, mention.entries[0]
+    line = source.directive_at(mention.name.start)
+    if not line or line.kind not in ("if", "elif") or (last := max(entry.present)) == RELEASES[-1]:
+        return
+    flat = flat_syntax(source)
+    leads = (flat.code[max(at - _LONGEST_LEAD, 0) : at] for at in offsets_of(source, entry.name))
+    if not any(
+        lead.rstrip("( \t").endswith("defined") for lead in leads
+    ):  # Else the file allows for its absence.
+        later = buildsets.between(last, None) & ~buildsets.OF_RELEASE[last]
+        yield mention._replace(within=later, doubt="an #if reads it as 0 there")

@@ -50,6 +50,9 @@ OUTDATED_COPY = _breaking(
 REDECLARED = _breaking(
     "redeclared", "A definition of the project's clashes with one that a supported CUDA release brings"
 )
+STALE_SPECIALISATION = _breaking(
+    "stale-specialisation", "A supported CUDA release no longer takes a specialisation of the project's"
+)
 HEADER_CLASH = _breaking(
     "header-clash", "A supported CUDA release refuses one of its headers after what a unit has before it"
 )

@@ -6,6 +6,7 @@ from guardfix.cpp.text import Source
 from guardfix.facts.candidates import Hits
 from guardfix.facts.services import Facts
 from guardfix.facts.use import Use
+from guardfix.rules.allocators import debug_flags
 from guardfix.rules.checks import Check
 from guardfix.rules.kernel_nodes import old_parameters_passed
 from guardfix.rules.reference import Reference
@@ -16,6 +17,7 @@ def _misfits(reference: Reference) -> Iterator[Use]:
     for use in reference.uses_in_gap(SIGNATURE_CHANGED):
         fit = reference.fit
         yield use._replace(passed=fit.passed, doubt=use.doubt or fit.doubt)
+    yield from debug_flags(reference)
 
 
 def _with_old_struct(facts: Facts, source: Source, hits: Hits) -> Iterator[Use]:
