@@ -6,13 +6,14 @@ Where two share a release, an option of the build decides between them.
 
 import re
 from collections.abc import Iterable, Sequence
-from functools import cache, reduce
+from functools import cache, lru_cache, reduce
 from operator import or_
 
 from guardfix.builds.cmake.text import TRIED, Traced, made
 
 MOST_WAYS = 16  # For one variable or statement on one release.
 _GIST = re.compile(r"(?:sm_|compute_|c\+\+|(?<![^; ]))\d\.?\d\d?|native|CUDA|nvToolsExt|cccl|=false|\.cu\b")
+_EDITED = re.compile(r"sm_\d|compute_\d|c\+\+1[14]|nvToolsExt")
 _OF_SOURCES = {".cu"}
 _STRETCH = 2000
 
@@ -25,6 +26,7 @@ class Merger:
 
     def __init__(self) -> None:
         self._gist_of_stretch = cache(lambda text: frozenset(_GIST.findall(text)))
+        self._key = lru_cache(maxsize=1024)(self._find_key)
 
     def merged(self, alternatives: Sequence[Alternative]) -> Alternatives:
         if len(alternatives) == 1:
@@ -38,9 +40,7 @@ class Merger:
         # Of lists with one gist, the longest has most of what options add. Single words may be compared.
         groups: dict[object, list[Alternative]] = {}
         for each in sorted(merged, key=lambda each: -len(each[1].text) if each[1] else 0):
-            text = each[1].text if each[1] else None
-            gist = self._gist(text) if text and (" " in text or ";" in text) else text
-            groups.setdefault(gist, []).append(each)
+            groups.setdefault(each[1] and self._key(each[1]), []).append(each)
         kept: list[Alternative] = []
         for key, group in groups.items():
             # No edit goes where the name of a source is written.
@@ -49,6 +49,15 @@ class Merger:
             shown = kept[: len(kept) // 2]
             kept = [*shown, *one_each(within(kept[len(shown) :], ~union(its for its, _ in shown)))]
         return tuple(kept)
+
+    def _find_key(self, value: Traced) -> object:
+        """A flag that is written in two places needs an edit in each."""
+        if " " not in value.text and ";" not in value.text:
+            return value.text
+        if (gist := self._gist(value.text)) <= _OF_SOURCES:
+            return gist
+        origins = value.origins
+        return gist, frozenset(origins[match.end() - 1] for match in _EDITED.finditer(value.text))
 
     def _gist(self, text: str) -> frozenset[str]:
         """A long list grows at its end, so most of its stretches have been seen."""

@@ -33,12 +33,17 @@ class CallEffects:
                     self._passes_scope = True
                     self._is_inert.clear()
 
+    def only_fails(self, statement: CMakeStatement) -> bool:
+        """Whether it is a fatal error, or calls a command that prints one and does nothing else."""
+        body = self._commands[statement.name].body if statement.name in self._commands else [statement]
+        return all(each.name == "message" for each in body) and any(map(_is_fatal, body))
+
     def is_inert(self, definition: CMakeStatement, depth: int = 0) -> bool:
         """Whether its body changes nothing beyond the scope that it runs in."""
 
         def stays_local(statement: CMakeStatement) -> bool:
             self._met.add(name := statement.name)
-            if is_fatal(statement):
+            if _is_fatal(statement):
                 return False
             if name in self._commands:
                 return depth < _DEEPEST and self.is_inert(self._commands[name], depth + 1)
@@ -54,7 +59,7 @@ class CallEffects:
         return self._is_inert[definition]
 
 
-def is_fatal(statement: CMakeStatement) -> bool:
+def _is_fatal(statement: CMakeStatement) -> bool:
     return statement.name == "message" and any(a.text == "FATAL_ERROR" for a in statement.arguments[:1])
 
 

@@ -9,7 +9,7 @@ from functools import cache, partial
 from guardfix.builds.cmake import toolkit
 from guardfix.builds.cmake.alternatives import union
 from guardfix.builds.cmake.assignments import Assignments
-from guardfix.builds.cmake.effects import CallEffects, is_fatal
+from guardfix.builds.cmake.effects import CallEffects
 from guardfix.builds.cmake.files import ROOT
 from guardfix.builds.cmake.project import CMakeProject
 from guardfix.builds.cmake.state import CMakeState
@@ -25,8 +25,7 @@ _DEEPEST_CALL = 40
 _MOST_TURNS = 40  # Of a loop over anything but architectures.
 _MOST_NESTED_TURNS = 200  # Of loops inside each other, which mostly name generated sources.
 _NAMES_GPU = re.compile(r"(?i)cuda|gpu|cublas|nvcc|nvidia")
-_MAY_BE_ARCHITECTURE = re.compile(r"sm_|compute_|gencode|^\d")
-_NAMES_FLAG = re.compile(r"sm_|compute_|nvToolsExt")
+_NAMES_FLAG = re.compile(r"(?:sm|compute)_\d|std=|nvToolsExt")
 _OWN_MODULES = ("FindCUDA.cmake", "FindCUDAToolkit.cmake")
 
 Handler = Callable[[CMakeStatement], object]
@@ -247,7 +246,8 @@ class Interpreter:
         (clause, *others), variables = clauses, self._variables
         if clause.name == "else":
             return self._clause(clause, is_open)
-        ways = variables.each_way(lambda: self._state.test(clause))
+        tested = variables.each_way(lambda: (self._state.test(clause), variables.choices()))
+        ways = [(releases, result) for releases, (result, _) in tested]
         variables.store([(releases, captured) for releases, (_, _, captured) in ways])
         holds = union(releases for releases, (result, _, _) in ways if result is not False)
         fails = union(releases for releases, (result, _, _) in ways if result is not True)
@@ -259,6 +259,10 @@ class Interpreter:
         def case(outcome: bool) -> bool:
             if not outcome and self._is_cuda_switch(clause, had_toolkit) and not others:
                 return False
+            if holds & fails and not is_tried and any(result is not None for _, (result, _, _) in ways):
+                variables.narrow(
+                    [(its, chosen) for its, (test, chosen) in tested if test[0] in (None, outcome)]
+                )
             self._conditions += [words if outcome else f"NOT ({words})"] if holds & fails else []
             goes_on = self._clause(clause, True) if outcome else self._branch(others, True)
             del self._conditions[len(self._conditions) - bool(holds & fails) :]
@@ -283,7 +287,7 @@ class Interpreter:
 
     def _clause(self, clause: CMakeStatement, is_open: bool) -> bool:
         # An error that every build would meet shows that something was not followed.
-        if is_open and (error := next(filter(is_fatal, clause.body), None)):
+        if is_open and (error := next(filter(self._effects.only_fails, clause.body), None)):
             self._note_refusal(error)
             self._variables.live = 0
             return False
@@ -315,9 +319,7 @@ class Interpreter:
         is_costly = around > 1 and around * sum(len(items) - 1 for _, items in ways) > _MOST_NESTED_TURNS
         lists: dict[tuple[Traced, ...], int] = {}
         for releases, (name, *items) in ways:
-            if len(items) > _MOST_TURNS and not any(_MAY_BE_ARCHITECTURE.search(each.text) for each in items):
-                items = [made(UNSET)]
-            if is_costly and items and not _may_be_rejected(items):
+            if (is_costly or len(items) > _MOST_TURNS) and items and not _may_be_rejected(items):
                 items = [made(UNKNOWN)]
             lists[name, *items] = lists.get((name, *items), 0) | releases
         self._turns *= sum(len(items) - 1 for items in lists)
@@ -368,7 +370,7 @@ class Interpreter:
 def _may_be_rejected(items: list[Traced]) -> bool:
     texts = [each.text for each in items]
     is_list = all(any(listed_architectures(text)) for text in texts)
-    return is_list or any(text.startswith("-") or _NAMES_FLAG.search(text) for text in texts)
+    return is_list or any(map(_NAMES_FLAG.search, texts))
 
 
 def _parameters(scope: Scope, names: list[str], given: list[Traced]) -> Writes:

@@ -22,6 +22,7 @@ from guardfix.builds.cmake.text import (
 
 Results = dict[str, Traced]
 
+_ARCHITECTURE = re.compile(r"sm_\d|compute_\d|^\d\d?\.?\d(?![\d.])")
 _REFERENCE = re.compile(r"\\(.)", re.S)
 _NESTED_REPEAT = re.compile(r"\([^()]*[*+]\)[*+]")
 _ARITHMETIC: dict[type, Callable[[int, int], int]] = {
@@ -113,7 +114,12 @@ def _list_result(verb: str, items: list[Traced], rest: list[Traced]) -> list[Tra
         case "REMOVE_AT", *indices:
             return [each for at, each in enumerate(items) if not {str(at), str(at - len(items))} & {*indices}]
         case ("REMOVE_DUPLICATES",):
-            return [items[texts.index(text)] for text in dict.fromkeys(texts)]
+            # An architecture that is written twice comes back if only its first place is edited.
+            firsts = {
+                each if _ARCHITECTURE.search(each.text) else items[texts.index(each.text)]: None
+                for each in items
+            }
+            return list(firsts)
         case ("REVERSE",):
             return items[::-1]
         case "SORT", *options:

@@ -145,7 +145,8 @@ class TargetCommands:
             listing = base._replace(tool=Tool.ARCHITECTURES)
             yield from self._for(listing, target, lambda: self._read(target, "CUDA_ARCHITECTURES"), ())
         host += cuda if target.is_search else ()
-        if host and (target.is_search or self._detail.known[statement].versions):
+        only_cuda = statement.name.startswith(("cuda_compile", "cuda_wrap"))
+        if host and not only_cuda and (target.is_search or self._detail.known[statement].versions):
             compiling = base._replace(tool=Tool.HOST, sources=host)
             yield from self._for(compiling, target, lambda: self._options(target, used, "CXX"), used)
         for kind, releases, value, _ in target.usage:

@@ -52,9 +52,10 @@ class Variables:
         self._unset: Alternatives = ((everything, None),)
         self._clock = 0
         self._journals: list[tuple[int, dict[Slot, Alternatives | None]]] = []
-        self._todo: list[tuple[int, dict[Slot, Traced | None], int]] = []
+        self._todo: list[tuple[int, dict[Slot, Traced | None], int, bool]] = []
         self._chosen: dict[Slot, Traced | None] = {}
         self._ways = 1
+        self._is_first = True  # Of a release's ways. From that one every alternative is tried.
 
     def scope(self, parent: Scope | None = None) -> Scope:
         self._clock += 1
@@ -63,9 +64,9 @@ class Variables:
     def each_way(self, compute: Callable[[], T]) -> list[tuple[int, T]]:
         """Runs it once for each choice among the alternatives that it reads."""
         results = []
-        self._todo = [(self.live, {}, 1)]
+        self._todo = [(self.live, {}, 1, True)]
         while self._todo:
-            self.releases, self._chosen, self._ways = self._todo.pop()
+            self.releases, self._chosen, self._ways, self._is_first = self._todo.pop()
             result = compute()
             results.append((self.releases, result))
         return results
@@ -78,11 +79,25 @@ class Variables:
         if (scope, name) not in self._chosen:
             options = within(found, self.releases)
             ways = self._ways * ways_in(options)
-            if ways > MOST_WAYS:
+            if ways > MOST_WAYS and not self._is_first:
                 options, ways = one_each(options), self._ways
-            self._todo += [(its, {**self._chosen, (scope, name): value}, ways) for its, value in options[1:]]
+            seen = options[0][0]
+            for its, value in options[1:]:
+                is_first = self._is_first and bool(its & ~seen)
+                self._todo.append((its, {**self._chosen, (scope, name): value}, ways, is_first))
+                seen |= its
             (self.releases, self._chosen[scope, name]), self._ways = options[0], ways
         return self._chosen[scope, name]
+
+    def choices(self) -> Writes:
+        """The alternatives that this way has read."""
+        return self._chosen
+
+    def narrow(self, ways: Sequence[tuple[int, Writes]]) -> None:
+        """Where options leave one variable open, only these ways' values of it are left."""
+        slots = {slot for _, chosen in ways for slot in chosen if ways_in(self.alternatives(slot)) > 1}
+        if len(slots) == 1 and all(slots <= chosen.keys() for _, chosen in ways):
+            self.store([(releases, {slot: chosen[slot] for slot in slots}) for releases, chosen in ways])
 
     def update(self, compute: Callable[[], Writes]) -> None:
         self.store(self.each_way(compute))

@@ -411,6 +411,7 @@ def test_a_call_that_stops_some_releases_is_followed(tmp_path):
         ("if(CUDA_VERSION LESS 12)\nelseif(CUDA_VERSION LESS 13)\nelse()\nSTOP\nendif()", "13.0"),
         ("if(UNIX)\nif(CUDA_VERSION_MAJOR MATCHES 2)\nSTOP\nendif()\nendif()", "12.0"),
         ("exec_program(nvcc ARGS -V OUTPUT_VARIABLE V)\nif(V MATCHES V13)\nSTOP\nendif()", "13.0"),
+        ("macro(no)\nSTOP\nendmacro()\nif(CUDA_VERSION_MAJOR EQUAL 13)\nno()\nendif()", "13.0"),
         ("if(CUDA_VERSION LESS 12)\nSTOP\nendif()", None),
         ("if(CUDA_VERSION GREATER 12)\nif(NOT LIBRARY)\nSTOP\nendif()\nendif()", None),
         ('option(OLD "" OFF)\nif(OLD)\nif(CUDA_VERSION GREATER 12)\nSTOP\nendif()\nendif()', None),
@@ -459,6 +460,37 @@ def test_flags_count_if_some_build_gives_them_to_nvcc(tmp_path, text):
     assert (LISTS, "sm_52") in symbols(tmp_path, f"{FIND_CUDA}{text}\ncuda_add_library(a a.cu)")
 
 
+def test_each_place_of_a_flag_is_fixed_however_many_options_there_are(tmp_path):
+    flags = [f"-arch=sm_{n} -O{o}" for n in (50, 52, 60) for o in ("2", "0 -g")]
+    ladder = "else".join(f"if(O{at})\nset(CUDA_NVCC_FLAGS {each})\n" for at, each in enumerate(flags))
+    text = f"{FIND_CUDA}{ladder}endif()\nset(CUDA_NVCC_FLAGS_DEBUG -G)\ncuda_add_library(a a.cu)"
+    assert Project(tmp_path, text).apply().count("-arch=sm_75") == len(flags)
+
+
+def test_a_binary_with_older_ptx_leaves_a_list_whole(tmp_path):
+    loop = r"""foreach(n IN LISTS GPUS)
+      if(n MATCHES "([0-9]+)\\(([0-9]+)\\)")
+        list(APPEND CUDA_NVCC_FLAGS -gencode arch=compute_${CMAKE_MATCH_2},code=sm_${CMAKE_MATCH_1})
+      endif()
+    endforeach()"""
+    project = Project(tmp_path, f'{FIND_CUDA}set(GPUS "52(50);86(80)")\n{loop}\ncuda_add_library(a a.cu)')
+    assert 'set(GPUS "86(80)")' in project.apply()
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "set(GPUS 5.2 8.0)\nlist(APPEND GPUS 5.2)\nlist(REMOVE_DUPLICATES GPUS)",
+        "set(GPUS 5.2 8.0)\nif(ONLY_MINE)\nset(GPUS Auto)\nendif()",
+    ],
+)
+def test_lists_that_meet_in_one_call_are_all_fixed(tmp_path, text):
+    call = "cuda_select_nvcc_arch_flags(CUDA_NVCC_FLAGS ${GPUS})\ncuda_add_library(a a.cu)"
+    project = Project(tmp_path, f"{FIND_CUDA}{text}\n{call}")
+    project.apply()
+    assert "sm_52" not in project.configured("13.0")
+
+
 def test_a_guard_reads_no_version_that_only_another_option_finds(tmp_path):
     text = (
         f"{LANGUAGE}if(BLAS)\nfind_package(CUDAToolkit)\nendif(){TARGET}target_link_libraries(a nvToolsExt)"
@@ -480,6 +512,11 @@ def test_a_list_of_sources_too_long_to_follow_may_have_any_unit(tmp_path, step):
     loops = "".join(f"foreach({name} RANGE 12)\n" for name in "abc") + append + "\nendforeach()" * 3
     text = f"{LANGUAGE}set(CMAKE_CUDA_ARCHITECTURES 52)\nset(ALL a.cu)\n{loops}\nadd_library(a ${{ALL}})\n"
     assert symbols(tmp_path, text) == [(LISTS, "sm_52"), (LISTS, "include/cccl")]  # For t.cpp.
+
+
+def test_sources_that_pass_through_a_long_loop_may_be_any_unit(tmp_path):
+    loop = f"foreach(s {'x.cpp ' * 50}t.cpp)\nlist(APPEND ALL ${{s}})\nendforeach()"
+    assert symbols(tmp_path, f"{FIND_CUDA}{loop}\nadd_library(a ${{ALL}})") == [(LISTS, "include/cccl")]
 
 
 def test_the_nearest_module_of_a_name_is_included(tmp_path):

@@ -12,8 +12,8 @@ from guardfix.builds.targets import nearest, number_of
 from guardfix.remedies.builds import build_text
 from guardfix.rules import registry
 
-_ELEMENT = re.compile(r"""[^\s;"()]+(?:\(\d\.\d\))?""")
-_NUMBER = re.compile(r"(\d{1,2})(\.?)\d[af]?(?:\(\d\.\d\))?")
+_ELEMENT = re.compile(r"""[^\s;"()]+(?:\(\d\.?\d\))?""")
+_NUMBER = re.compile(r"(\d{1,2})(\.?)\d[af]?(?:\(\d\.?\d\))?")
 _DOES_NOTHING = re.compile(
     r"""(?ix) (?:list|string) \s*\(\s* APPEND \s+ \S+ [\s"]* \) | set \s*\(\s* (\w+) [\s"]+ \$\{\1\} [\s"]* \)
     | add_\w+ \s*\(\s*\) | target_\w+ \s*\(\s* \S+ (?:\s+ (?:PRIVATE|PUBLIC|INTERFACE))? \s* \)"""
