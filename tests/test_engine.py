@@ -30,8 +30,15 @@ READ_ONLY = {
         "a.pyx",
         'cdef extern from "cuda.h":\n    int cuCtxGetId(void *, void *)\ncuCtxGetId(NULL, NULL)\n',
     ),
+    "cgo": ("a.go", '//#include <cuda.h>\nimport "C"\nfunc f() { C.cuCtxGetId(nil, nil) }\n'),
     "template": ("a.cu.jinja", SOURCE),
 }
+
+
+def test_a_cgo_call_is_judged_by_its_number_of_arguments(tmp_path):
+    code = 'import "C"\n// C.cuCtxCreate()\nvar r = C.cuCtxCreate(&c, f(1, 2), d,\n)\ns = "C.cuCtxCreate()"\n'
+    (finding,) = Project(tmp_path, {"a.go": code}, high="13.0").plan.findings
+    assert (finding.line, finding.rule, str(finding.fails_on[0])) == (3, "signature-changed", "13.0")
 
 
 @pytest.mark.parametrize("kind", READ_ONLY)

@@ -17,10 +17,10 @@ def _in_both_cases(suffixes: str) -> tuple[str, ...]:
 CUDA_SUFFIXES = _in_both_cases(".cu .cuh")
 UNIT_SUFFIXES = _in_both_cases(".cu .c .cc .cpp .cxx .c++")
 HEADER_SUFFIXES = _in_both_cases(".cuh .h .hh .hpp .hxx .h++ .inl .inc .ipp .tpp .tcc .txx")
-CYTHON_SUFFIXES = (".pyx", ".pxd", ".pxi")
+BINDING_SUFFIXES = (".pyx", ".pxd", ".pxi", ".go")  # Cython and cgo.
 _C_SUFFIXES = UNIT_SUFFIXES + HEADER_SUFFIXES
 TEMPLATE_SUFFIXES = (".jinja", *(f"{suffix}.{kind}" for suffix in _C_SUFFIXES for kind in ("in", "j2")))
-SOURCE_SUFFIXES = _C_SUFFIXES + CYTHON_SUFFIXES + TEMPLATE_SUFFIXES
+SOURCE_SUFFIXES = _C_SUFFIXES + BINDING_SUFFIXES + TEMPLATE_SUFFIXES
 
 _CMAKE_PROBE = re.compile(
     r"CMakeFiles/[^/]+/CompilerId"

@@ -11,8 +11,8 @@ from guardfix.catalog.macros import is_system_header, is_toolkit_header
 from guardfix.cpp import scans
 from guardfix.cpp.text import Source, Unreadable
 from guardfix.files.listing import (
+    BINDING_SUFFIXES,
     CUDA_SUFFIXES,
-    CYTHON_SUFFIXES,
     SOURCE_SUFFIXES,
     TEMPLATE_SUFFIXES,
     Listing,
@@ -219,7 +219,7 @@ class Tree:
         return self._read_only[path]
 
     def _why_read_only(self, path: str) -> str | None:
-        if path.endswith(CYTHON_SUFFIXES + TEMPLATE_SUFFIXES):
+        if path.endswith(BINDING_SUFFIXES + TEMPLATE_SUFFIXES):
             return "is not C, C++ or CUDA source"
         if os.path.isabs(path) or self.real_path(path) != path:
             return "is reached through a link or lies outside the tree"

@@ -8,7 +8,7 @@ from functools import cache, cached_property
 
 from guardfix.cpp.scans import leading_includes
 from guardfix.cpp.text import Include
-from guardfix.files.listing import CUDA_SUFFIXES, CYTHON_SUFFIXES, UNIT_SUFFIXES
+from guardfix.files.listing import BINDING_SUFFIXES, CUDA_SUFFIXES, UNIT_SUFFIXES
 from guardfix.files.tree import Tree
 from guardfix.preprocess.includes import Includes
 
@@ -61,7 +61,7 @@ class Includers:
         """The files that seem to include a file of each name, and how they spell it."""
         files: dict[bytes, dict[str, list[bytes]]] = defaultdict(dict)
         for path in self._tree.source_files:
-            if not path.endswith(CYTHON_SUFFIXES):
+            if not path.endswith(BINDING_SUFFIXES):
                 for name in self._tree.included_names(path):
                     files[name.rpartition(b"/")[2]].setdefault(path, []).append(name)
         return files

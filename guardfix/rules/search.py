@@ -11,7 +11,7 @@ from guardfix.facts.candidates import Hits
 from guardfix.facts.operators import Operations
 from guardfix.facts.services import Facts
 from guardfix.facts.use import Use
-from guardfix.files.listing import CYTHON_SUFFIXES
+from guardfix.files.listing import BINDING_SUFFIXES
 from guardfix.files.tree import Tree
 from guardfix.model import Finding
 from guardfix.model.reach import Reach, TooComplex, either
@@ -43,7 +43,7 @@ def locate(
 ) -> Located:
     """`operators` is called last, so that they can be looked for meanwhile."""
     tree, locator = facts.program.tree, Locator(facts)
-    located = Located([], _in_cython(locator, hits))
+    located = Located([], _in_bindings(locator, hits))
     for done, path in enumerate(hits):
         progress(done)
         if _is_searched(locator, path, hits):
@@ -76,7 +76,7 @@ def operators_reached(facts: Facts, hits: Mapping[str, Hits], paths: Iterable[st
 
 def _is_searched(locator: Locator, path: str, hits: Mapping[str, Hits]) -> bool:
     tree = locator.program.tree
-    if path.endswith(CYTHON_SUFFIXES) or not locator.is_worth_reading(path, hits[path]):
+    if path.endswith(BINDING_SUFFIXES) or not locator.is_worth_reading(path, hits[path]):
         return False
     is_link_to_another = tree.real_path(path) != path and tree.real_path(path) in hits
     return not is_link_to_another and not tree.is_toolkit_copy(path)
@@ -102,18 +102,18 @@ def _search(locator: Locator, path: str, hits: Hits, located: Located) -> None:
                 located.unfixable.update([found])
 
 
-def _in_cython(locator: Locator, hits: Mapping[str, Hits]) -> dict[Finding, str]:
-    if not (paths := [path for path in hits if path.endswith(CYTHON_SUFFIXES)]):
+def _in_bindings(locator: Locator, hits: Mapping[str, Hits]) -> dict[Finding, str]:
+    if not (paths := [path for path in hits if path.endswith(BINDING_SUFFIXES)]):
         return {}
-    from guardfix.rules.cython import cython_findings
+    from guardfix.rules.bindings import binding_findings
 
     supplied = {
-        name for path, its in hits.items() if not path.endswith(CYTHON_SUFFIXES) for name in its.names
+        name for path, its in hits.items() if not path.endswith(BINDING_SUFFIXES) for name in its.names
     }
     return {
-        finding: f"the file {locator.program.tree.why_read_only(path)}"
+        finding: f"the file {locator.program.tree.why_read_only(path)}; call a C function that has the #if"
         for path in paths
-        for finding in cython_findings(locator.program, path, hits[path].names - supplied)
+        for finding in binding_findings(locator.program, path, hits[path].names - supplied)
     }
 
 

@@ -5,7 +5,7 @@ from fnmatch import translate
 
 from guardfix.builds.languages import LANGUAGES
 from guardfix.cpp.scans import may_name_version_macro, release_rows
-from guardfix.files.listing import CYTHON_SUFFIXES
+from guardfix.files.listing import BINDING_SUFFIXES
 from guardfix.files.tree import Tree
 from guardfix.rules.registry import Reads
 
@@ -27,7 +27,7 @@ def build_scripts(tree: Tree) -> dict[str, list[str]]:
 
 def suspects(tree: Tree) -> dict[Reads, list[str]]:
     """Empty if the audit would find nothing."""
-    sources = {path: tree.data(path) or b"" for path in tree.targets if not path.endswith(CYTHON_SUFFIXES)}
+    sources = {path: tree.data(path) or b"" for path in tree.targets if not path.endswith(BINDING_SUFFIXES)}
     found = {
         Reads.GUARDS: [path for path, data in sources.items() if may_name_version_macro(data)],
         Reads.TABLES: [path for path, data in sources.items() if release_rows(data)],
