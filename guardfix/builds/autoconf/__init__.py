@@ -6,13 +6,16 @@ from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
 
 from guardfix.builds.commands import Command, Tool
+from guardfix.builds.nvcc_options import named_architectures
 from guardfix.builds.scripts import calls
 from guardfix.builds.scripts.calls import Call, script_text
 from guardfix.builds.scripts.toolkit import AskedToolkit, for_each_release
 from guardfix.builds.scripts.values import fields, joined
+from guardfix.builds.shell import GENERATED
 from guardfix.files.tree import Tree
 
 MAIN_FILES = ("configure.ac", "configure.in")
+_GUARD = re.compile(r"\{nvcc_release:-\d+\}\" -ge \d+")  # Of templates/builds/shell.toml.
 _NOT_THE_PROJECTS = re.compile(r"(?:\A|/)(?:aclocal|libtool|lt\w+|lt~obsolete)\.m4\Z")
 
 
@@ -40,6 +43,7 @@ def _read(tree: Tree, main: str) -> Iterable[Command]:
     own = (it for it in tree.listing.files if _is_beside(main, it) and not _NOT_THE_PROJECTS.search(it))
     files = {path: script_text(tree, path) for path in sorted(own)}
     calls.require_small(files[main])
+    _note_if_stale(tree, main, "\n".join(files.values()))
     expansion = Expansion(files, main)
     script = ShellScript(main, expansion.text, expansion.segments)
     script.require_readable()
@@ -54,6 +58,24 @@ def _read(tree: Tree, main: str) -> Iterable[Command]:
     return calls.commands_of(
         tree, main, for_each_release(tree.settings.releases, follow), script.locate, script
     )
+
+
+def generated_from(tree: Tree, main: str) -> str | None:
+    folder = posixpath.dirname(main)
+    paths = (posixpath.join(each, "configure") for each in (folder, posixpath.dirname(folder)))
+    return next((path for path in paths if GENERATED in script_text(tree, path)[:1000]), None)
+
+
+def _note_if_stale(tree: Tree, main: str, sources: str) -> None:
+    """A shipped `configure` that lacks a guard of its sources, or has an architecture that they have lost."""
+    if generated := generated_from(tree, main):
+        text, releases = script_text(tree, generated), set(tree.settings.releases)
+        rejected = (flag.text for flag in named_architectures(text) if not releases.issubset(flag.accepted))
+        is_lost = any(name.partition("_")[2] not in sources for name in rejected)
+        if is_lost or set(_GUARD.findall(sources)) - set(_GUARD.findall(text)):
+            tree.problems[generated] = (
+                f"it lacks changes of {main}, from which it is generated: run `autoreconf`"
+            )
 
 
 def _calls(name: str, values: Sequence[str]) -> Iterator[Call]:

@@ -1,11 +1,10 @@
 """Guards in configure.ac and its macros. They are shell code, and go into a shipped `configure` too."""
 
-import posixpath
 import re
 from collections.abc import Iterator, Sequence
 
+from guardfix.builds.autoconf import generated_from
 from guardfix.builds.scripts.calls import script_text
-from guardfix.builds.shell import GENERATED
 from guardfix.files.tree import Tree
 from guardfix.model import Edit
 from guardfix.remedies.builds import Mend, shell
@@ -18,7 +17,7 @@ _REGENERATES = re.compile(r"(?m)^\$\(top_srcdir\)/configure:(?! *@MAINTAINER_MOD
 def mend(tree: Tree, faults: Sequence[BuildFault]) -> Iterator[Mend]:
     for each in shell.mend(tree, faults):
         main = each.faults[0].objections[0].command.script
-        if not each.edits or not (generated := _generated_from(tree, main)):
+        if not each.edits or not (generated := generated_from(tree, main)):
             yield each
             continue
         copies = [_copy(tree, edit, generated) for edit in each.edits]
@@ -32,12 +31,6 @@ def mend(tree: Tree, faults: Sequence[BuildFault]) -> Iterator[Mend]:
                 f"it is generated from {main}, which the patch changes: run `autoreconf` after it"
             )
         yield each._replace(edits=(*each.edits, *filter(None, copies if is_copied else ())))
-
-
-def _generated_from(tree: Tree, main: str) -> str | None:
-    folder = posixpath.dirname(main)
-    paths = (posixpath.join(each, "configure") for each in (folder, posixpath.dirname(folder)))
-    return next((path for path in paths if GENERATED in script_text(tree, path)[:1000]), None)
 
 
 def _copy(tree: Tree, edit: Edit, generated: str) -> Edit | None:

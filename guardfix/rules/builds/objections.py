@@ -134,7 +134,14 @@ class _Verdicts:
 def _units(command: Command, needs: SourceNeeds) -> Sequence[str]:
     if command.sources is not None:
         return command.sources
-    return needs.units_below(command.script.rpartition("/")[0], cuda=command.tool is Tool.NVCC)
+    folder, is_cuda = command.script.rpartition("/")[0], command.tool is Tool.NVCC
+    takes_any = is_cuda and any(word.text in ("cu", "-x=cu", "--x=cu") for word in command.words)
+    while True:  # A script in a folder of its own builds what is around it.
+        units = needs.units_below(folder, cuda=is_cuda)
+        units += needs.units_below(folder, cuda=False) if takes_any else ()
+        if units or not folder:
+            return units
+        folder = folder.rpartition("/")[0]
 
 
 def _rejected(tool: Tool, texts: Sequence[str], release: Release) -> Iterator[_Change]:
