@@ -34,6 +34,8 @@ def read(tree: Tree, paths: Sequence[str]) -> Iterator[Command]:
     files, included = Makefiles(tree), set[str]()
     everyone = (1 << len(tree.settings.releases)) - 1
     paths = [path for path in paths if not path.endswith(_OTHER_LANGUAGES) and not _is_generated(tree, path)]
+    for path in (path for path in paths if path.endswith(".am") and GUARD in files.text(path)):
+        note_stale_output(tree, path)
     scripts = {*paths, *_includers(tree, paths), *_callers(files, paths)}
     for script in sorted(scripts, key=lambda path: (not _is_start(path), path)):
         if script not in included or _is_start(script):
@@ -43,6 +45,13 @@ def read(tree: Tree, paths: Sequence[str]) -> Iterator[Command]:
                 tree.problems[script] = str(problem)
             except RecursionError:
                 tree.problems[script] = "its variables nest too deeply to follow"
+
+
+def note_stale_output(tree: Tree, path: str) -> None:
+    """For a Makefile.am that has or gets a guard: configure reads the Makefile.in beside it."""
+    output = path.removesuffix(".am") + ".in"
+    if path.endswith(".am") and tree.exists(output) and GUARD.encode() not in (tree.data(output) or b""):
+        tree.problems[output] = f"it lacks the guards of {path}, from which it is generated: run `autoreconf`"
 
 
 class _Script:

@@ -26,6 +26,7 @@ _FLAGS = re.compile(r"(?i)(?:nvcc|cuda|cu)_?(?:flags|opt)")
 _VARIES = re.compile(r"\$[@<]\)|\$\([\w-]+ ")  # By target.
 _ONLY_NUMBERS = re.compile(r"[\d\s.]+")
 _MINDS_RELEASE = re.compile(r"(?i)version|release|list-gpu|-ls\b")
+_PREFIX = re.compile(r"(?!@\w+@)[@+-]")  # But not what configure substitutes.
 _BUILT_IN = Text("$(CXX) $(CXXFLAGS) $(CPPFLAGS) -c", None, 0, 0)
 
 _Bindings = tuple[tuple[str, str], ...]
@@ -252,7 +253,7 @@ class Recipes:
 def nvcc_as_written(make: Evaluation, text: Text) -> Text | None:
     """The word that names nvcc, followed into a variable that also holds flags."""
     for word in written_words(text):
-        word = word.part(len(word.raw) - len(word.raw.lstrip("@+-"))) if "@NVCC@" not in word.raw else word
+        word = _without_prefix(make, word)
         values = plain(make.expand(word)).split()
         if word.raw in ("$(NVCC)", "${NVCC}") and not values:
             return word
@@ -260,6 +261,7 @@ def nvcc_as_written(make: Evaluation, text: Text) -> Text | None:
             name = re.fullmatch(r"\$[({](?:call +)?([\w.-]+)(?:,.*)?[)}]", word.raw)
             launchers = takewhile(lambda each: not is_nvcc(each), values)
             is_bare = all(each == "-ccbin" or not each.startswith("-") for each in values)
+            is_bare &= not _PREFIX.match(values[0])
             if not name or (is_bare and all(map(LAUNCHER.match, launchers))):
                 return word
             texts = (
@@ -270,6 +272,18 @@ def nvcc_as_written(make: Evaluation, text: Text) -> Text | None:
                 None,
             )
     return None
+
+
+def _without_prefix(make: Evaluation, word: Text) -> Text:
+    """Only a recipe may start with an @, or with a variable that holds one unless the build is verbose."""
+    if prefix := _PREFIX.match(word.raw):
+        return _without_prefix(make, word.part(prefix.end()))
+    if first := re.match(r"\$[({](\w+)[)}](?=\S)", word.raw):
+        silences = re.compile(rf"(?m)^[ \t]*(?:export +)?{first[1]}\s*[:?]?=\s*{_PREFIX.pattern}")
+        is_quiet = first[1].startswith("AM_V_") or _PREFIX.match(plain(make.value(first[1])))
+        if is_quiet or any(silences.search(make.files.text(path)) for path in make.paths):
+            return _without_prefix(make, word.part(first.end()))
+    return word
 
 
 def _matters(line: str) -> bool:

@@ -93,6 +93,8 @@ def _program(words: list[str], text: str, release: Release) -> tuple[str, int]:
     while LAUNCHER.match(words[0]):
         words = words[1:]
     name, *arguments = words
+    if name.startswith("@") and name.count("@") % 2:  # The shell knows no such program.
+        raise _Opaque
     name = posixpath.basename(name)
     if name in ("nvcc", "nvcc_wrapper", "@NVCC@"):
         return _nvcc(arguments, release), 0

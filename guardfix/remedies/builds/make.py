@@ -9,15 +9,18 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from itertools import groupby
+from pathlib import PurePosixPath
 from typing import NamedTuple
 
 from guardfix.builds.commands import Objection, Tool, Word
+from guardfix.builds.make import note_stale_output
 from guardfix.builds.make.evaluate import GUARD, Evaluation, Handed
 from guardfix.builds.make.marks import plain, unquoted
 from guardfix.builds.make.recipes import MakeSite, nvcc_as_written
 from guardfix.builds.make.syntax import Assignment, Statement, Text, written_words
 from guardfix.builds.make.variables import Event
 from guardfix.builds.nvcc_options import named_architectures
+from guardfix.builds.scripts.calls import script_text
 from guardfix.builds.targets import nearest, number_of
 from guardfix.catalog.releases import RELEASES
 from guardfix.cpp.text import BOM
@@ -32,6 +35,10 @@ _REFERENCE = re.compile(r"\$[({]([\w.-]+)[)}]")
 _PROBE = re.compile(rf"\n{GUARD}\s*=")
 _OTHER_MAKES = re.compile(r"\n(?i:!\s*if|\.if(?:n?def)?\b)")
 _GNU_FUNCTION = re.compile(r"\$[({](?:shell|if|call|foreach|patsubst|wildcard|addprefix|filter) ")
+_RUN_AUTOMAKE = ("configure.ac", "configure.in", "Makefile.am", "autogen.sh", "bootstrap", "bootstrap.sh")
+_AUTOMAKE_ERRORS = re.compile(
+    r"(?i)(?:AM_INIT_AUTOMAKE\([^)]*|(?:automake|autoreconf).*)-W(?:arnings=| )?\S*error"
+)
 _PRINTED_ADVICE = "a $(shell) hands these to nvcc; keep those that `nvcc --list-gpu-code` prints"
 
 
@@ -57,8 +64,8 @@ class _Makefile:
         self._path, self._faults, self._releases = path, faults, tree.settings.releases
         self._text = (tree.data(path) or b"").decode("latin-1")
         self._probe: list[Edit] | None = [] if _PROBE.search(f"\n{self._text}") else None
-        is_portable = path.endswith(".am") and not _GNU_FUNCTION.search(self._text)
-        self._is_for_others = is_portable or bool(_OTHER_MAKES.search(f"\n{self._text}"))
+        self._tree, self._is_for_others = tree, bool(_OTHER_MAKES.search(f"\n{self._text}"))
+        self._is_portable = path.endswith(".am") and not _GNU_FUNCTION.search(self._text)
 
     def mend(self, fault: BuildFault) -> Mend:
         guards: list[Edit] = []
@@ -69,7 +76,7 @@ class _Makefile:
                 guards = [self._cccl_folder(fault.objections[0].word)]
             else:
                 guards = list(map(self._guard, self._choices(fault.objections)))
-            self._require_gnu_make(fault.objections[0].word)
+            self._require_gnu_make(fault.objections)
             if all(wrappers := [each.command.detail.wrapper for each in fault.objections]):
                 raise NoGuard(f"{wrappers[0]} gets the flags, and guardfix cannot tell which nvcc it runs")
             probe = [] if fault.finding.rule == registry.CCCL_FOLDER else self._probe_edits()
@@ -78,11 +85,16 @@ class _Makefile:
             probe_line = _text("probe", nvcc="$(NVCC)").splitlines()[-1]
             hint = f"; in GNU Make, write {lines} with {probe_line}" if lines else ""
             return Mend((fault,), (), f"{why}: {fault.advice}{hint}")
+        note_stale_output(self._tree, self._path)
         return Mend((fault,), (*probe, *guards))
 
-    def _require_gnu_make(self, word: Word) -> None:
-        if self._is_for_others:
+    def _require_gnu_make(self, objections: Sequence[Objection]) -> None:
+        """Only GNU Make expands nvcc's flags in an Automake file: systems with other makes lack nvcc."""
+        word, is_nvccs = objections[0].word, all(each.command.tool is Tool.NVCC for each in objections)
+        if self._is_for_others or (self._is_portable and not is_nvccs):
             raise NoGuard("the file is not written for GNU Make alone")
+        if self._is_portable and _automake_refuses_functions(self._tree, self._path):
+            raise NoGuard("Automake's -Werror refuses GNU Make's functions; add -Wno-portability")
         if re.search(r"\$\{[a-z-]+ [^}]*\Z", self._text[word.statement : word.start]):
             raise NoGuard("a function in braces would split the guard at its commas")
 
@@ -271,6 +283,12 @@ class _Makefile:
 
     def _edit(self, start: int, end: int, text: str, order: int = 0) -> Edit:
         return Edit(self._path, start, end, order, text.encode("latin-1"))
+
+
+def _automake_refuses_functions(tree: Tree, path: str) -> bool:
+    files = (str(folder / name) for folder in PurePosixPath(path).parents for name in _RUN_AUTOMAKE)
+    text = "\n".join(script_text(tree, each) for each in files if tree.exists(each))
+    return bool(_AUTOMAKE_ERRORS.search(text)) and "no-portability" not in text
 
 
 def _assignments_before(make: Evaluation, words: set[tuple[str, int]]) -> int:

@@ -129,6 +129,8 @@ def test_an_old_release_does_without_what_came_later(project, lines, flags):
         f"F := -arch=sm_52\nROOT = $(CUDA_HOME)\nNVCC := $(ROOT)/bin/nvcc{RULE}",
         f"CACHE := $(shell which no-cache)\nNVCC = $(CACHE) $(CUDA_HOME)/bin/nvcc\nF = -arch=sm_52{RULE}",
         f"NVCC = $(CUDA_HOME)/bin/nvcc -arch=sm_52{RULE}",
+        "Q ?= @\na.o: a.cu\n\t$(Q)$(CUDA_HOME)/bin/nvcc -arch=sm_52 -c $<\n",
+        f"NVCC = @$(CUDA_HOME)/bin/nvcc\nF = -arch=sm_52{RULE}",
         "a.o: a.cu\n\tcd . && $(CUDA_HOME)/bin/nvcc -arch=sm_52 -c $<\n",
         "define RUN\n\t$(CUDA_HOME)/bin/nvcc -arch=sm_52 -c $<\nendef\na.o: a.cu\n\t$(RUN)\n",
         {
@@ -258,7 +260,7 @@ def test_a_build_that_works_has_no_finding(project, files):
         (f"NVCC = nvcc\nF = -std=c++20{RULE}", {}, "depends on this option"),
         (f"NVCC = nvcc\nF = -arch=sm_52{RULE}", {"safety": Safety.EXACT}, "--safety degraded"),
         (
-            {"Makefile.am": f"F = -arch=sm_52{RULE}"},
+            {"Makefile.am": f"F = -arch=sm_52{RULE}", "configure.ac": "AM_INIT_AUTOMAKE([-Wall\n-Werror])"},
             {},
             "write $(if $(call nvcc_is,>= 13.0),-arch=sm_75,-arch=sm_52)",
         ),
@@ -477,3 +479,11 @@ def test_a_build_that_fails_out_of_reach_is_a_finding(project, files, place, wor
 )
 def test_an_error_that_is_not_about_a_newer_release_is_no_finding(project, lines):
     assert not project(MAJOR + lines + RULE).plan().findings
+
+
+def test_an_automake_file_is_guarded_and_its_stale_output_named_on_each_run(project):
+    tree = project({"Makefile.am": f"F = -arch=sm_52{RULE}", "Makefile.in": f"F = -arch=sm_52{RULE}"})
+    first = tree.plan()
+    tree.write(patched_files(first, first.fixes))
+    assert [[each.path for each in plan.skipped] for plan in (first, tree.plan())] == [["Makefile.in"]] * 2
+    assert tree.commands("13.0", "-f", "Makefile.am", "NVCC=nvcc") == "nvcc -arch=sm_75 -c a.cu"
