@@ -29,7 +29,7 @@ def keep_reference(context: UseContext) -> Iterator[Remedy]:
     use, facts, name = context.use, context.facts, context.use.entry.name.partition(".")[0]
     if name not in (*REFERENCE_TYPES, *_FUNCTIONS) or use.is_member:
         return
-    from guardfix.facts.textures.declarations import redeclarations
+    from guardfix.facts.textures.declarations import may_be_named, redeclarations
     from guardfix.facts.textures.references import references_of
     from guardfix.fallbacks.textures import fetch_names, texture_snippet
 
@@ -64,7 +64,7 @@ def keep_reference(context: UseContext) -> Iterator[Remedy]:
     if name in _FUNCTIONS and context.template_arguments:  # They only repeat the reference's.
         rewrites.append(context.cut(Span(use.name.end, context.name.end)))
     if name == "texture":
-        needed += (fetch for fetch in fetch_names() if any(facts.symbols.names_near(use.source, fetch)))
+        needed += (fetch for fetch in fetch_names() if may_be_named(facts, use.source, fetch))
     yield Remedy((use,), Safety.DEGRADED, _THROUGH_OBJECTS, tuple(rewrites), _supplies(context, needed))
 
 

@@ -200,3 +200,10 @@ CALLER = "void run(float *);\nint main() { run(0); }\n"
 def test_only_the_graphs_of_another_program_do_no_harm(tmp_path, others, is_fixed):
     files = {"a.cu": program(f"{BIND} {LAUNCH}"), **{f"{at}.cu": text for at, text in enumerate(others)}}
     assert bool(Project(tmp_path, files).plan.unfixed) != is_fixed
+
+
+def test_a_macro_may_paste_the_name_of_a_fetch(tmp_path):
+    kernel = "#define FETCH(how) tex1D##how\n" + KERNEL.replace("tex1Dfetch", "FETCH(fetch)")
+    text = patched(tmp_path, program(BIND, TABLE + kernel))
+    assert "tex1Dfetch(const texture<" in text
+    assert "tex2D" not in text

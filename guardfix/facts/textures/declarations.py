@@ -1,6 +1,7 @@
 """The references that a mention of `texture` or `surface` declares, and the names that mean them."""
 
 from collections.abc import Iterator
+from itertools import pairwise
 
 from guardfix.cpp.nodes import Declaration, Declarator, Form, Node
 from guardfix.cpp.reader import declaration_at, node_at
@@ -146,6 +147,25 @@ def has_hidden_mentions(facts: Facts, declarator: Declarator) -> bool:
         for tokens in [tokens_in(macro.body)]
         for at, piece in enumerate(tokens)
         if "##" in tokens[max(at - 1, 0) : at + 2]
+    )
+
+
+def may_be_named(facts: Facts, source: Source, fetch: str) -> bool:
+    """In the file's units, also by a macro that pastes it together, as `tex##n##D`."""
+    return fetch.startswith(_pasted_starts(facts.symbols, facts, source)) or any(
+        facts.symbols.names_near(source, fetch)
+    )
+
+
+@remembered
+def _pasted_starts(_: Symbols, facts: Facts, source: Source) -> tuple[str, ...]:
+    return tuple(
+        piece
+        for other in facts.program.companions(source.path)
+        for macro in other.defines.values()
+        if "##" in macro.body
+        for piece, after in pairwise(tokens_in(macro.body))
+        if after == "##" and piece.startswith("tex") and piece not in (macro.parameters or ())
     )
 
 
