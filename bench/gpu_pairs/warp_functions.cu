@@ -36,6 +36,21 @@ __global__ void apart(const float *in, int *counter, float *out) {
     out[threadIdx.x] = value;
 }
 
+__device__ int scan(int value) {
+    for (int step = 1; step < 32; step *= 2)
+        asm("{ .reg .s32 other; .reg .pred valid;\n\tshfl.up.b32 other|valid, %0, %1, 0;"
+            "@valid add.s32 %0, other, %0; }" : "+r"(value) : "r"(step));
+    return value;
+}
+
+__global__ void in_ptx(float *out) {
+    int value = scan(threadIdx.x), odd = 0;
+    if (threadIdx.x % 32 < 11) value = scan(value);
+    else asm volatile("{ .reg .pred p; setp.ne.s32 p, %2, 0; vote.ballot.b32 %0, p; shfl.idx.b32 %1, %1, 11, 31; }"
+                      : "=r"(odd), "+r"(value) : "r"(value & 1));
+    out[threadIdx.x] = value + 65536 * __popc(odd);
+}
+
 int main() {
     float *in = managed<float>(96), *out = managed<float>(96);
     for (int at = 0; at < 96; ++at) in[at] = at % 7 ? at * 0.37f : 1e-30f;
@@ -46,5 +61,7 @@ int main() {
     for (int threads : {32, 40, 96}) {
         apart<<<1, threads>>>(in, managed<int>(1), out);
         show("status", cudaDeviceSynchronize()), show_all("apart", out, threads);
+        in_ptx<<<1, threads>>>(out);
+        show("status", cudaDeviceSynchronize()), show_all("in PTX", out, threads);
     }
 }

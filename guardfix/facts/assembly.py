@@ -15,6 +15,8 @@ from guardfix.preprocess.program import Program
 
 _INSTRUCTION = re.compile(r"(?<![\w.%])[a-z]\w*(?:\.\w+(?:::\w+)*)*", re.A)
 _GONE_WITHOUT_SYNC = ("shfl", "vote")
+_UNSYNCED = re.compile(rf"({'|'.join(_GONE_WITHOUT_SYNC)})\.(?!sync)")
+_WHOLE_UNSYNCED = re.compile(rf'{_UNSYNCED.pattern}([^;"/]*);')
 _ESCAPED_BLANK = re.compile(r"\\[nt]")
 
 
@@ -42,6 +44,15 @@ def assembly_text(source: Source, call: Span) -> str:
     return _ESCAPED_BLANK.sub(
         " ", "".join(source.text[each.start() + 1 : each.end() - 1] for each in strings)
     )
+
+
+def with_sync(statement: str, form: str) -> str:
+    """An `asm(...)` with each shuffle and vote in another form. Empty unless each lies within one string.
+
+    In the form, `OPCODE` and `REST` stand for what is before and after the instruction's first dot.
+    """
+    text = _WHOLE_UNSYNCED.sub(lambda it: form.replace("OPCODE", it[1]).replace("REST", it[2]), statement)
+    return "" if _UNSYNCED.search(text) else text
 
 
 def instruction_entries(instruction: str) -> Iterator[Entry]:

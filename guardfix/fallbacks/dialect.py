@@ -11,6 +11,7 @@ from guardfix.catalog.entries import Parameter, Signature
 from guardfix.catalog.names import lookup
 from guardfix.cpp.nodes import Form, Node
 from guardfix.cpp.reader import read_fragment
+from guardfix.facts.assembly import with_sync
 from guardfix.facts.signatures import widened
 from guardfix.facts.statuses import parameter_names
 from guardfix.fallbacks.family import Variables
@@ -116,7 +117,12 @@ _environment.globals.update(
     call=_call, parameters_of=_parameters_of, has_twin=_has_twin, widened=lambda name: sorted(widened(name))
 )
 _environment.filters.update(
-    operand=_operand, pointee=pointee, declared=_declared, passed=_passed, wrapped=_wrapped
+    operand=_operand,
+    pointee=pointee,
+    declared=_declared,
+    passed=_passed,
+    wrapped=_wrapped,
+    with_sync=with_sync,
 )
 _environment.tests.update(zero=_is_zero, matching=_is_matching)
 

@@ -56,8 +56,15 @@ def test_a_shuffle_that_some_lanes_may_miss_takes_the_active_ones(tmp_path, sour
     assert "0xffffffff" not in text
 
 
-def test_only_the_instructions_without_sync_are_gone(tmp_path):
-    old = kernel('asm("shfl.up.b32 %0, %0, 1, 0;" : "+r"(v));')
+def test_each_instruction_without_sync_gets_the_active_lanes(tmp_path):
+    text = patched(tmp_path, kernel('asm("vote.ballot.b32 %0, 1;" "shfl.up.b32 %0, %0, 1, 0;" : "+r"(v));'))
+    assert "vote.sync.ballot.b32 %0, 1, compat_lanes;" in text
+    assert "shfl.sync.up.b32 %0, %0, 1, 0, compat_lanes;" in text
+
+
+@pytest.mark.parametrize("form", ["@p shfl.up.b32 %0,", '@!p " "shfl.up.b32 %0,', 'shfl.up.b32 " "%0,'])
+def test_an_instruction_under_a_predicate_or_in_two_strings_is_left_with_advice(tmp_path, form):
+    old = kernel(f'asm("{form} %0, 1, 0;" : "+r"(v));')
     new = kernel('asm("shfl.sync.up.b32 %0, %0, 1, 0, -1;" : "+r"(v));')
     project = Project(tmp_path, {"old.cu": old, "new.cu": new}, "12.9", "13.0")
     ((finding, reason),) = project.plan.unfixed.items()
