@@ -12,6 +12,7 @@ class Tool(IntEnum):
     LINKER = auto()
     ARCHITECTURES = auto()  # No program, but a list such as CUDA_ARCHITECTURES: 80, 86-real, 8.6+PTX.
     REFUSAL = auto()  # No program either: the build's own test of the version ends it with an error.
+    MACROS = auto()  # No program, but the -D that a CMake target gets under a test of the release.
 
 
 class Word(NamedTuple):
@@ -47,6 +48,11 @@ class Command(NamedTuple):
     @property
     def releases(self) -> tuple[Release, ...]:
         return self.release, *self.alike
+
+    @property
+    def is_partial(self) -> bool:
+        """The reader has left out arguments or sources that it could not follow."""
+        return getattr(self.detail, "is_partial", False)
 
 
 class Objection(NamedTuple):

@@ -15,12 +15,17 @@ class BuildLanguage(NamedTuple):
         str, ...
     ]  # Of a file's name, as in a shell. The first language that matches has the file.
     is_joint: bool = False  # What one script builds depends on which other paths the reader gets.
+    can_settle: bool = False  # It has a module `settled`, so its commands can narrow the analysis.
 
 
 LANGUAGES: tuple[BuildLanguage, ...] = (
-    BuildLanguage("cmake", ("CMakeLists.txt", "*.cmake"), is_joint=True),
+    BuildLanguage("cmake", ("CMakeLists.txt", "*.cmake"), is_joint=True, can_settle=True),
     BuildLanguage("autoconf", ("configure.ac", "configure.in", "*.m4"), is_joint=True),
     BuildLanguage("shell", ("*.sh", "*.bash", "configure")),
     BuildLanguage("python", ("*setup*.py", "*build*.py", "*compile*.py", "install.py", "make*.py")),
-    BuildLanguage("make", ("[Mm]akefile", "GNUmakefile", "[Mm]akefile[._-]*", "*.mk", "*.am", "make.inc")),
+    BuildLanguage(
+        "make",
+        ("[Mm]akefile", "GNUmakefile", "[Mm]akefile[._-]*", "*.mk", "*.am", "make.inc"),
+        can_settle=True,
+    ),
 )

@@ -35,7 +35,11 @@ from guardfix.model.settings import Settings
 )
 @build_options
 @click.option("--all-units", is_flag=True, help="Also compile the units that have no finding.")
-@click.option("--std", metavar="c++NN", help="The C++ standard (default: the database's, else c++17).")
+@click.option(
+    "--std",
+    metavar="c++NN",
+    help="The C++ standard (default: the database's or the build files', else c++17).",
+)
 @click.option("-j", "--jobs", type=click.IntRange(min=1), metavar="N", help="Compilers to run at once.")
 @click.option("--format", "style", type=click.Choice(["text", "json"]), default="text", help="Default: text.")
 def verify(

@@ -14,13 +14,14 @@ from guardfix.engine.second_core import Errand
 from guardfix.facts.candidates import Hits, Learnt, Scanner
 from guardfix.files.listing import UNIT_SUFFIXES
 from guardfix.files.tree import Tree
-from guardfix.model import Finding, Fix, Plan, Progress, Skipped, Unchecked
+from guardfix.model import Finding, Fix, Plan, Progress, Skipped, Taken, Unchecked
 from guardfix.model.settings import Settings
 from guardfix.rules.audit.screen import build_scripts, suspects
 from guardfix.rules.registry import Reads
 
 if TYPE_CHECKING:
     from guardfix.engine.analysis import Analysis
+    from guardfix.engine.build_defaults import BuildDefaults
     from guardfix.engine.build_files import BuildFiles
 
 # Loaded while the first core would only wait for the scan.
@@ -41,6 +42,7 @@ class Engine:
         self._scanner = Scanner(settings.releases)
         self._suspects: dict[Reads, list[str]] = {}
         self._mended: set[Finding] = set()  # Of build files.
+        self._taken: tuple[Taken, ...] = ()
 
     def plan(self, progress: Progress | None = None) -> Plan:
         with _without_collection():
@@ -64,6 +66,7 @@ class Engine:
                 for what, paths in sorted(self._tree.unchecked.items())
                 if (targets := paths & {*self._tree.targets, *self._tree.selected(tuple(paths))})
             ),
+            taken=self._taken,
         )
 
     def alternatives(self, fix: Fix) -> tuple[Fix, ...]:
@@ -124,7 +127,8 @@ class Engine:
             found = self._new_analysis(alone=True).find(hits, report)
             if not found.fails:
                 return [], found.others
-        return self._analysis.fix(self._analysis.find(hits, report), report)
+        found, self._taken = self._analysis.find(hits, report), self._analysis.taken
+        return self._analysis.fix(found, report)
 
     def _is_for_build_file(self, fix: Fix) -> bool:
         """It may have been made on the second core, and then the build files here know nothing of it yet."""
@@ -142,6 +146,12 @@ class Engine:
 
         return BuildFiles(self._tree, scripts, lambda: self._analysis.program)
 
+    def _defaults(self) -> "BuildDefaults":
+        from guardfix.engine.build_files import defaults_of
+
+        is_whole = self.settings.paths == (self.settings.root,) and not self.settings.excludes
+        return defaults_of(self._tree, self._build_files if is_whole else None)
+
     @cached_property
     def _analysis(self) -> "Analysis":
         return self._new_analysis(alone=False)
@@ -150,7 +160,7 @@ class Engine:
         from guardfix.engine.analysis import Analysis
         from guardfix.preprocess.program import Program
 
-        return Analysis(Program(self._tree, alone), self._scanner, self._suspects)
+        return Analysis(Program(self._tree, alone), self._scanner, self._suspects, self._defaults)
 
 
 @contextmanager

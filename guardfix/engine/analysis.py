@@ -14,7 +14,7 @@ from guardfix.facts.candidates import Hits, Scanner
 from guardfix.facts.oracle import Oracle
 from guardfix.facts.services import Facts
 from guardfix.facts.use import Use
-from guardfix.model import Edit, Finding, Fix, Progress, Safety
+from guardfix.model import Edit, Finding, Fix, Progress, Safety, Taken
 from guardfix.model.reach import TooComplex
 from guardfix.preprocess.program import Program
 from guardfix.rules.audit.run import Audit
@@ -23,6 +23,7 @@ from guardfix.rules.registry import Reads
 from guardfix.rules.search import locate, operators_reached
 
 if TYPE_CHECKING:
+    from guardfix.engine.build_defaults import BuildDefaults
     from guardfix.engine.planner import Planner
 
 _TROUBLE = (Unreadable, TooComplex, RecursionError)
@@ -38,23 +39,40 @@ class Found(NamedTuple):
 
 
 class Analysis:
-    def __init__(self, program: Program, scanner: Scanner, suspects: Mapping[Reads, Sequence[str]]) -> None:
-        self._suspects = suspects
+    def __init__(
+        self,
+        program: Program,
+        scanner: Scanner,
+        suspects: Mapping[Reads, Sequence[str]],
+        defaults: Callable[[], "BuildDefaults"],
+    ) -> None:
+        """The `defaults` are only asked for if a finding depends on an architecture or an option."""
+        self._suspects, self._defaults = suspects, defaults
+        self.taken: tuple[Taken, ...] = ()
         self.program, self._tree, self._scanner = program, program.tree, scanner
         self._facts = Facts(program, scanner, Oracle())
         self._all_uses: list[Use] = []
         self._repairs: dict[Finding, Fix] = {}
 
     def find(self, hits: Mapping[str, Hits], report: Progress) -> Found:
-        is_shared = any(its.half_types for its in hits.values()) and second_core.pays_for(self._tree)
-        following = partial(operators_reached, self._facts, hits, hits)
-        with closing(self._facts.oracle), Errand(self._tree, following, is_shared) as operators:
-            self._all_uses, unfixable = locate(
-                self._facts, hits, lambda done: report("Locating", done, len(hits)), operators.result
-            )
+        with closing(self._facts.oracle):
+            uses, unfixable = self._locate(hits, report)
             verdicts = Audit(self._facts, self._all_uses, self._suspects).verdicts()
+            if paths := self._narrow([*uses.values(), *unfixable]):
+                fewer, left = self._locate(hits, report)
+                # Another file may have a macro that only these expand, and that others could.
+                uses = {
+                    use: f
+                    for its in (uses, fewer)
+                    for use, f in its.items()
+                    if (f.path in paths) == (its is fewer)
+                }
+                unfixable = {
+                    f: its[f] for its in (unfixable, left) for f in its if (f.path in paths) == (its is left)
+                }
+                self._all_uses = list(uses)
         targets = set(self._tree.targets)
-        uses = {use: finding_of(self.program, use) for use in self._all_uses if use.source.path in targets}
+        uses = {use: finding for use, finding in uses.items() if use.source.path in targets}
         wanted = suppression.wanted(
             self._tree, [*uses.values(), *unfixable, *(each.finding for each in verdicts)]
         )
@@ -67,6 +85,30 @@ class Analysis:
             if finding in wanted:
                 others[wanted[finding]] = redaction.text(self._offer_repair(wanted[finding], edits, reason))
         return Found({use: wanted[finding] for use, finding in uses.items() if finding in wanted}, others)
+
+    def _locate(
+        self, hits: Mapping[str, Hits], report: Progress
+    ) -> tuple[dict[Use, Finding], Mapping[Finding, str]]:
+        is_shared = any(its.half_types for its in hits.values()) and second_core.pays_for(self._tree)
+        following = partial(operators_reached, self._facts, hits, hits)
+        with Errand(self._tree, following, is_shared) as operators:
+            self._all_uses, unfixable = locate(
+                self._facts, hits, lambda done: report("Locating", done, len(hits)), operators.result
+            )
+        return {use: finding_of(self.program, use) for use in self._all_uses}, unfixable
+
+    def _narrow(self, findings: Sequence[Finding]) -> set[str]:
+        """The files with findings for which the build files rule out some builds."""
+        conditional = [finding for finding in findings if finding.condition]
+        if not conditional or self.program.alone:
+            return set()
+        from guardfix.engine.narrowing import narrowed
+
+        narrowing, self.taken = narrowed(self.program, conditional, self._defaults())
+        if self.taken:
+            self.program = self.program.narrowed(narrowing)
+            self._facts = Facts(self.program, self._scanner, self._facts.oracle)
+        return {path for each in self.taken for path in each.paths}
 
     def fix(self, found: Found, report: Progress) -> tuple[list[Fix], dict[Finding, str]]:
         """The fixes, and each finding that has none, with the reason."""

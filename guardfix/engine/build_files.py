@@ -14,10 +14,12 @@ from guardfix.files.tree import Tree
 from guardfix.model import Finding, Fix, Release
 from guardfix.model.edits import OverlapError, apply_edits, edits_by_path
 from guardfix.rules import registry
+from guardfix.rules.audit.screen import build_scripts
 from guardfix.rules.builds.faults import BuildFault, build_faults
 from guardfix.rules.builds.objections import objections
 
 if TYPE_CHECKING:
+    from guardfix.engine.build_defaults import BuildDefaults
     from guardfix.preprocess.program import Program
 
 _Build = tuple[str, Release]  # A script on one release.
@@ -129,6 +131,16 @@ class BuildFiles:
             for script in changed.keys() & scripts:
                 suspected[fix] = f"it would change the commands on {changed[script]}, where the build works"
         return found or suspected
+
+
+def defaults_of(tree: Tree, whole: BuildFiles | None = None) -> "BuildDefaults":
+    """From all build files of the tree, whichever files the run reports on. `whole` has read them already."""
+    from guardfix.engine.build_defaults import BuildDefaults
+
+    tree = tree.whole()
+    if whole:
+        return BuildDefaults(tree, whole.commands)
+    return BuildDefaults(tree, {name: _read(name, tree, its) for name, its in build_scripts(tree).items()})
 
 
 def _read(language: str, tree: Tree, paths: list[str]) -> list[Command]:

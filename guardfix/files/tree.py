@@ -5,6 +5,7 @@ import stat
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping
 from copy import copy
+from dataclasses import replace
 from functools import cache, cached_property
 
 from guardfix.catalog.macros import is_system_header, is_toolkit_header
@@ -51,6 +52,12 @@ class Tree:
         other._data = {**self._data, **files}
         other._sources = {path: source for path, source in self._sources.items() if path not in files}
         other._included = {path: names for path, names in self._included.items() if path not in files}
+        return other
+
+    def whole(self) -> "Tree":
+        """The same files, all of them selected. What is wrong with one is not noted here."""
+        other = Tree(replace(self.settings, paths=(self.settings.root,), excludes=()))
+        other._data, other._included, other.listing = dict(self._data), dict(self._included), self.listing
         return other
 
     def note(self, problems: Mapping[str, str], unchecked: Mapping[str, set[str]]) -> None:

@@ -95,6 +95,14 @@ class Unchecked(NamedTuple):
     paths: tuple[str, ...]
 
 
+class Taken(NamedTuple):
+    """What the analysis of some files took from the build files."""
+
+    what: str
+    scripts: tuple[str, ...]
+    paths: tuple[str, ...]
+
+
 @dataclass(frozen=True)
 class Plan:
     root: Path
@@ -107,6 +115,7 @@ class Plan:
     uncovered_libraries: tuple[str, ...] = ()
     files_scanned: int = 0
     unchecked: tuple[Unchecked, ...] = ()
+    taken: tuple[Taken, ...] = ()
 
     @property
     def complete(self) -> bool:

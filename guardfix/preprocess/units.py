@@ -14,7 +14,7 @@ from guardfix.cpp.text import Include, Source, occurrences, parse_define
 from guardfix.files.listing import CUDA_SUFFIXES, TEMPLATE_SUFFIXES, UNIT_SUFFIXES
 from guardfix.files.tree import Tree
 from guardfix.model.reach import EVERY, Reach, both, option
-from guardfix.model.settings import DATABASE_NAME, Settings
+from guardfix.model.settings import DATABASE_NAME, Define, Settings
 from guardfix.preprocess import predefined
 from guardfix.preprocess.includers import Includers
 from guardfix.preprocess.includes import Includes
@@ -37,9 +37,18 @@ class Unit(NamedTuple):
     entry: int = 0  # Which of the file's commands in compile_commands.json.
 
 
+class Narrowing(NamedTuple):
+    """What the build files prove."""
+
+    builds: Mapping[str, int] = {}  # For a file, the only builds that read it.
+    defines: Mapping[str, tuple[Define, ...]] = {}  # For a unit, the macros that follow from the release.
+
+
 class Units:
-    def __init__(self, tree: Tree, includes: Includes, commands: Mapping[str, list["Command"]]) -> None:
-        self._tree, self._includes, self.commands = tree, includes, commands
+    def __init__(
+        self, tree: Tree, includes: Includes, commands: Mapping[str, list["Command"]], narrowing: Narrowing
+    ) -> None:
+        self._tree, self._includes, self.commands, self.narrowing = tree, includes, commands, narrowing
         self._folders = tuple(tree.real_path(str(folder)) for folder in tree.settings.include_dirs)
         self._configured = predefined.configured(tree.settings.defines)
         self._by_root: dict[str, list[Unit]] = {}
@@ -101,6 +110,10 @@ class Units:
         universe = ~buildsets.PLAIN if language == "cuda" else ~buildsets.NVCC
         is_header = not path.endswith(UNIT_SUFFIXES)
         unit = Unit(path, universe, language, self._folders, self._configured, is_header=is_header)
+        if tied := predefined.configured(self.narrowing.defines.get(path, ())):
+            # The build files were not read for other back ends.
+            tied = {name: its + predefined.as_option(name, ~buildsets.CUDA) for name, its in tied.items()}
+            unit = unit._replace(defines=tied | self._configured)
         return self._as_commanded(unit, command) if command else unit
 
     def _language(self, path: str, command: "Command | None") -> str:

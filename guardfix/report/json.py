@@ -24,6 +24,10 @@ def render(plan: Plan) -> str:
         "skipped": [{"path": _text(file.path), "reason": _text(file.reason)} for file in plan.skipped],
         "uncovered_libraries": plan.uncovered_libraries,
         "unchecked": [{"what": what, "paths": list(map(_text, paths))} for what, paths in plan.unchecked],
+        "taken": [
+            {"what": what, "from": list(map(_text, scripts)), "paths": list(map(_text, paths))}
+            for what, scripts, paths in plan.taken
+        ],
         "files_scanned": plan.files_scanned,
     }
     return json.dumps(document, indent=2)

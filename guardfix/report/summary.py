@@ -7,6 +7,7 @@ from guardfix.model import Finding, Fix, Plan, Safety
 from guardfix.model.wording import counted, first_of, place, printable
 
 MOST_OF_A_KIND = 20
+MOST_TAKEN = 5
 VERIFY_BUILD = 'guardfix verify --build "COMMAND"'
 NOTHING_COMPILED = f"Nothing was compiled: `{VERIFY_BUILD}` with this range tries your own build."
 
@@ -34,6 +35,11 @@ def gaps(plan: Plan) -> Iterator[str]:
     if plan.uncovered_libraries:
         yield f"Not checked, since the catalog does not cover them: {', '.join(plan.uncovered_libraries)}."
     yield from unchecked(plan)
+    for what, scripts, paths in plan.taken[:MOST_TAKEN]:
+        origins, files = (first_of(list(map(printable, its)), 2) for its in (scripts, paths))
+        yield f"Taken from {origins} for {files}: {what}."
+    if more := len(plan.taken[MOST_TAKEN:]):
+        yield f"Taken from the build files: {more:,} more, which `check --format json` lists."
 
 
 def unchecked(plan: Plan) -> Iterator[str]:

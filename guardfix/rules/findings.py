@@ -30,15 +30,15 @@ def first_working(use: Use) -> str:
 def condition_of(program: Program, source: Source, failing: Reach) -> str | None:
     """What the failure depends on beside the release. None if every build of those releases fails."""
     known = program.options_of_database(source.path)
-    releases = buildsets.releases_in(ever(failing))
+    releases, built = buildsets.releases_in(ever(failing)), program.selected & program.built(source.path)
     sure = always(either(failing, negated(known)))
-    certain = [release for release in releases if _is_total(program, sure & ever(failing), release)]
+    certain = [release for release in releases if _is_total(built, sure & ever(failing), release)]
     if len(certain) == len(releases):
         return None
     rest = both(failing, ~buildsets.of_releases(certain))
     options = describe(rest, known)
     parts = [
-        _architectures(program, ever(rest)),
+        _architectures(built, ever(rest)),
         "a combination of build options" if options is None else readable(options),
     ]
     text = (
@@ -48,18 +48,16 @@ def condition_of(program: Program, source: Source, failing: Reach) -> str | None
     return f"{text} (always on {_span(certain)})" if certain else text
 
 
-def _is_total(program: Program, failing: int, release: Release) -> bool:
-    mask = buildsets.OF_RELEASE[release] & program.selected
+def _is_total(built: int, failing: int, release: Release) -> bool:
+    mask = buildsets.OF_RELEASE[release] & built
     return bool(failing & mask & ~buildsets.DEVICE) or not mask & buildsets.DEVICE & ~failing
 
 
-def _architectures(program: Program, failing: int) -> str:
-    if all(_is_total(program, failing, release) for release in buildsets.releases_in(failing)):
+def _architectures(built: int, failing: int) -> str:
+    if all(_is_total(built, failing, release) for release in buildsets.releases_in(failing)):
         return ""
     possible = [
-        arch
-        for arch, mask in buildsets.OF_ARCH.items()
-        if mask & program.selected & buildsets.whole_releases(failing)
+        arch for arch, mask in buildsets.OF_ARCH.items() if mask & built & buildsets.whole_releases(failing)
     ]
     hit = [arch for arch in possible if buildsets.OF_ARCH[arch] & failing]
     if hit[0] == hit[-1]:

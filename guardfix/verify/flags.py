@@ -38,6 +38,14 @@ _MACRO = re.compile(r"[A-Za-z_]\w*(\([\w\s,.]*\))?", re.ASCII)
 _LENIENT = ("--extended-lambda", "--expt-relaxed-constexpr")
 
 
+class FromBuild(NamedTuple):
+    """What the build files give a unit on one release, where nothing else says."""
+
+    release: Release
+    standard: str | None
+    architectures: tuple[str, ...]
+
+
 class Flags(NamedTuple):
     language: str  # cuda, c++ or c
     standard: str | None
@@ -47,6 +55,17 @@ class Flags(NamedTuple):
     architectures: tuple[str, ...]  # Such as "80" and "90a". Empty if nobody said.
     host: tuple[str, ...] = ()
     nvcc: tuple[str, ...] = ()
+    from_build: tuple[FromBuild, ...] = ()
+
+    def on(self, release: Release) -> "Flags":
+        for each in self.from_build:
+            if each.release == release:
+                standard, architectures = (
+                    each.standard or self.standard,
+                    each.architectures or self.architectures,
+                )
+                return self._replace(standard=standard, architectures=architectures, from_build=())
+        return self
 
     @property
     def host_warnings_fail(self) -> bool:
@@ -55,7 +74,9 @@ class Flags(NamedTuple):
     def macro_options(self, release: Release) -> list[str]:
         """The options that define macros and force includes. They follow nvcc's own."""
         options = []
-        for name, value, since, until in {macro.name: macro for macro in self.macros}.values():
+        # The last one counts, and one for this release before one for others.
+        ranked = sorted(self.macros, key=lambda it: (it.since or release) <= release <= (it.until or release))
+        for name, value, since, until in {macro.name: macro for macro in ranked}.values():
             defined = value is not None and (since or release) <= release <= (until or release)
             options.append(f"-D{name}={value}" if defined else f"-U{name}")
         return options + [word for path in self.forced_includes for word in ("-include", path)]
@@ -86,12 +107,13 @@ def unit_flags(
     is_c = (command.values("-x") or [command.file.suffix])[-1] in ("c", ".c")
     standards = [name for name in command.values("-std") if STANDARD.fullmatch(name)]
     macros = {**command.defines, **dict.fromkeys(command.undefines)}
+    named = {define.name for define in settings.defines}
     spelled = [name if value is None else f"{name}={value}" for name, value in command.options]
     return Flags(
         "cuda" if command.is_cuda else "c" if is_c else "c++",
         (None if is_c else standard) or (standards[-1] if standards else None),
         (*given, *_database_includes(command, root)),
-        (*(Define(*macro) for macro in macros.items() if _is_macro(*macro)), *settings.defines),
+        (*(Define(*it) for it in macros.items() if _is_macro(*it) and it[0] not in named), *settings.defines),
         tuple(_forced(path, root) for path in command.forced_includes),
         architectures or command.architecture_names,
         host=tuple(filter(_HOST_FLAG.fullmatch, spelled)),

@@ -67,11 +67,14 @@ class ReleaseResult(NamedTuple):
     reason: str = ""  # Why there is none.
     headers_only: bool = False
     set_up_failed: bool = False  # A toolkit exists, but could not be fetched or made to run.
+    is_stopped: bool = False  # By a finding in a build file that has no fix.
 
     @property
     def verified(self) -> bool:
-        return bool(self.units) and not any(
-            unit.is_failure or unit.outcome is Outcome.NOT_VERIFIED for unit in self.units
+        return (
+            bool(self.units)
+            and not self.is_stopped
+            and not any(unit.is_failure or unit.outcome is Outcome.NOT_VERIFIED for unit in self.units)
         )
 
     @property
@@ -92,6 +95,7 @@ class Verification:
     uncompiled: Mapping[Finding, bool] = field(default_factory=dict)
     skipped: tuple[Skipped, ...] = ()
     downloaded: bool = False
+    stops: tuple[Finding, ...] = ()  # In build files, and without a fix.
 
     @property
     def never_verified(self) -> list[str]:
@@ -112,6 +116,7 @@ class Verification:
             or is_untried
             or self.never_verified
             or self.skipped
+            or self.stops
             or any(row.set_up_failed for row in self.releases)
             or not all(self.uncompiled.values())
         )
@@ -129,6 +134,7 @@ class Verification:
                     releases.setdefault(str(unit), []).append(str(row.release))
         lines = [f"{', '.join(where)}: {text}" for text, where in releases.items()]
         lines += [f"{path}: not analysed: {reason}" for path, reason in self.skipped]
+        lines += [f"{each.path}:{each.line}: {each.message}; it has no fix" for each in self.stops]
         groups: dict[tuple[str, str | None, bool], list[Finding]] = {}
         for finding, has_fix in self.uncompiled.items():
             groups.setdefault((finding.symbol, finding.condition, has_fix), []).append(finding)
@@ -146,6 +152,8 @@ class Verification:
         sentences += _sentence("Broken on", failed) + _sentence("Not verified on", open_rows)
         if self.uncompiled:
             sentences.append(f"No compiler has checked {counted(len(self.uncompiled), 'finding')}.")
+        if self.stops:
+            sentences.append(f"The build files still have {counted(len(self.stops), 'finding')}.")
         return " ".join(sentences)
 
     def __str__(self) -> str:
@@ -189,6 +197,7 @@ class Verification:
                 }
                 for f, has_fix in self.uncompiled.items()
             ],
+            "build_file_findings": [{"path": f.path, "line": f.line, "symbol": f.symbol} for f in self.stops],
             "skipped": [skipped._asdict() for skipped in self.skipped],
         }
 

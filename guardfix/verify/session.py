@@ -21,7 +21,7 @@ from guardfix.verify.passes import Passes
 from guardfix.verify.patched import Patch, Sources, spelling
 from guardfix.verify.result import Outcome, ReleaseResult, UnitResult, Verification
 from guardfix.verify.scratch import Scratch
-from guardfix.verify.subjects import Analysis, concerns, subjects
+from guardfix.verify.subjects import Analysis, concerns, left_in_build_files, subjects
 from guardfix.verify.trial import Bench, Evidence, Subject, Trial
 from guardfix.verify.verdict import verdict
 
@@ -171,12 +171,18 @@ class Session:
             if trial.release in finding.fails_on
         }
         fixed = {finding for fix in fixes for finding in fix.findings}
+        tried_on = self._scope.releases or self._plan.releases
+        stops = tuple(f for f in left_in_build_files(self._plan, fixes) if set(f.fails_on) & set(tried_on))
+        rows = (self._row(release, results, shown) for release in sorted(releases))
         return Verification(
-            releases=tuple(self._row(release, results, shown) for release in sorted(releases)),
+            releases=tuple(
+                row._replace(is_stopped=any(row.release in f.fails_on for f in stops)) for row in rows
+            ),
             unaffected=tuple(sorted({s.unit for s in self._subjects} - {s.unit for s in shown})),
             uncompiled={f: f in fixed for f in self._findings if f.fails_on and f not in checked},
             skipped=self._plan.skipped,
             downloaded=self._downloaded,
+            stops=stops,
         )
 
     def _row(self, release: Release, results: dict[Trial, UnitResult], shown: list[Subject]) -> ReleaseResult:

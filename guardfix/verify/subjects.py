@@ -8,13 +8,16 @@ from pathlib import Path
 from typing import Protocol
 
 from guardfix.builds.compile_db import Command, commands_for
+from guardfix.engine.build_files import defaults_of
+from guardfix.engine.narrowing import depends_on_architecture, in_order
 from guardfix.files.listing import HEADER_SUFFIXES, SOURCE_SUFFIXES, UNIT_SUFFIXES
 from guardfix.files.tree import Tree
 from guardfix.model import Finding, Fix, Plan
+from guardfix.model.edits import patched_files
 from guardfix.model.settings import Define, Settings
 from guardfix.preprocess.units import database_folder
 from guardfix.rules.registry import BREAKING
-from guardfix.verify.flags import unit_flags
+from guardfix.verify.flags import Flags, FromBuild, unit_flags
 from guardfix.verify.trial import Subject
 
 _OPTION = re.compile(r"(?:defined\()?(?!sm_\d)([A-Za-z]\w*)\)*", re.ASCII)
@@ -34,11 +37,18 @@ class Analysis(Protocol):
 def concerns(plan: Plan, fixes: Sequence[Fix]) -> list[Finding]:
     """The findings that a compiler can say something about."""
     fixed = {finding for fix in fixes for finding in fix.findings}
-    return [finding for finding in plan.findings if finding in fixed or _is_build_error(finding)]
+    errors = (each for each in plan.findings if each in fixed or _is_build_error(each))
+    return [each for each in errors if each in fixed or each.path.endswith(SOURCE_SUFFIXES)]
+
+
+def left_in_build_files(plan: Plan, fixes: Sequence[Fix]) -> tuple[Finding, ...]:
+    """What stops the project's build under any options, however well its units compile."""
+    left = set(filter(_is_build_error, plan.findings)).difference(concerns(plan, fixes))
+    return tuple(finding for finding in plan.findings if finding in left and not finding.condition)
 
 
 def _is_build_error(finding: Finding) -> bool:
-    return finding.rule in BREAKING and not finding.note and finding.path.endswith(SOURCE_SUFFIXES)
+    return finding.rule in BREAKING and not finding.note
 
 
 def subjects(
@@ -51,12 +61,27 @@ def subjects(
             findings[unit].append(finding)
     touching = _fixes_by_unit(engine, plan, fixes)
     commands = _commands(engine.settings)
+    units = [
+        unit for unit in sorted({*findings, *touching}) if unit.endswith(UNIT_SUFFIXES + HEADER_SUFFIXES)
+    ]
+    defaults = defaults_of(Tree(engine.settings).with_files(patched_files(plan, fixes))) if units else None
+
+    def flags_of(unit: str, command: Command | None) -> Flags:
+        flags = unit_flags(unit, engine.settings, command, engine.include_dirs(unit), standard)
+        if command or not defaults:
+            return flags
+        # What still fails on some architectures is in a header that others compile for those.
+        is_narrow = not flags.architectures and not any(map(depends_on_architecture, findings[unit]))
+        architectures = defaults.architectures(unit) if is_narrow else {}
+        standards = defaults.standards(unit) if flags.standard and not standard else {}
+        built = (FromBuild(r, standards.get(r), in_order(architectures.get(r, ()))) for r in plan.releases)
+        return flags._replace(macros=(*defaults.defines(unit), *flags.macros), from_build=tuple(built))
+
     plain = [
         Subject(unit, flags, tuple(findings[unit]), tuple(touching[unit]))
-        for unit in sorted({*findings, *touching})
-        if unit.endswith(UNIT_SUFFIXES + HEADER_SUFFIXES)
+        for unit in units
         for flags in dict.fromkeys(
-            unit_flags(unit, engine.settings, command, engine.include_dirs(unit), standard)
+            flags_of(unit, command)
             for command in commands.get((engine.settings.root / unit).resolve(), (None,))
         )
     ]

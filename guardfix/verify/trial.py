@@ -60,13 +60,13 @@ class Trial:
 
     def __init__(self, subject: Subject, toolkit: Toolkit, passes: Passes, bench: Bench) -> None:
         self.subject, self.toolkit, self.release = subject, toolkit, toolkit.release
-        self._passes, self._bench = passes, bench
+        self._passes, self._bench, self._flags = passes, bench, subject.flags.on(toolkit.release)
         self._before: dict[Pass, Preprocessed] = {}
         self._after: dict[tuple[Pass, Patch], Preprocessed] = {}
 
     @property
     def headers_only(self) -> bool:
-        return self.subject.flags.language == "cuda" and self.toolkit.nvcc().release != self.release
+        return self._flags.language == "cuda" and self.toolkit.nvcc().release != self.release
 
     @cached_property
     def compiled_findings(self) -> frozenset[Finding]:
@@ -106,7 +106,7 @@ class Trial:
 
     @cached_property
     def _steps(self) -> list[Pass]:
-        flags = self.subject.flags
+        flags = self._flags
         if Path(self.subject.unit).name.startswith("@"):
             raise Unverifiable("g++ would take its name for a file of options")
         host = self._passes.host(flags)
@@ -131,7 +131,7 @@ class Trial:
         """Lowest first. One that the release cannot target gives way to the nearest that it can."""
         can_target = self._passes.can_target
         known = [str(number // 10) for number in architectures(self.release)]
-        if not (wanted := self.subject.flags.architectures):
+        if not (wanted := self._flags.architectures):
             least = self._passes.default_architecture() // 10
             return [name for name in known if int(name) >= least and can_target(name)]
 
@@ -147,7 +147,7 @@ class Trial:
 
     def _supported(self, failures: dict[Pass, list[Failure]]) -> list[Pass]:
         """Where nobody named the architectures, one that the code never built for is no concern."""
-        if self.subject.flags.architectures or all(failures[s] for s in self._steps if s.name != HOST):
+        if self._flags.architectures or all(failures[s] for s in self._steps if s.name != HOST):
             return self._steps
         return [
             step
@@ -213,7 +213,7 @@ class Trial:
         return self._after[step, patch]
 
     def _job(self, step: Pass) -> Job:
-        return Job(self.toolkit, step, self.subject.unit, self.subject.flags)
+        return Job(self.toolkit, step, self.subject.unit, self._flags)
 
 
 def _among(error: Error, earlier: Sequence[Error]) -> bool:

@@ -249,7 +249,9 @@ def test_a_unit_is_compiled_if_a_fix_changes_a_macro_that_it_uses(project):
 def test_a_finding_in_a_build_file_is_not_compiled(project):
     project.write("Makefile", "SMS = sm_120\n")
     project.find("Makefile", "sm_120")
-    assert str(project.verify()).startswith("Nothing to verify")
+    verification = project.verify()
+    assert (verification.releases, verification.passed) == ((), False)
+    assert verification.conclusion() == "The build files still have 1 finding."
 
 
 def test_a_mistaken_guard_that_is_not_being_repaired_is_not_compiled(project):

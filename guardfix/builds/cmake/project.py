@@ -10,7 +10,7 @@ from guardfix.builds.cmake.conditions import compared, truth
 from guardfix.builds.cmake.files import ROOT
 from guardfix.builds.cmake.state import CONFIGURATIONS, CMakeState
 from guardfix.builds.cmake.syntax import CMakeStatement
-from guardfix.builds.cmake.targets import CMakeTarget, Finder, matters
+from guardfix.builds.cmake.targets import MACROS, CMakeTarget, Finder, matters
 from guardfix.builds.cmake.text import EMPTY, UNKNOWN, Traced, is_opaque, joined, made
 from guardfix.builds.cmake.variables import Scope, Slot, Writes
 from guardfix.files.listing import UNIT_SUFFIXES
@@ -186,6 +186,7 @@ class CMakeProject:
         for property_name, variable in (
             *((n, f"CMAKE_{n}") for n in _INITIALISED),
             ("COMPILE_OPTIONS", _OPTIONS),
+            *[(MACROS, MACROS)] * state.may_have(MACROS),
         ):
             if not (is_find_cuda and property_name.startswith("CUDA")):
                 variables.update(partial(self._copied, (target.properties, property_name), variable))
@@ -283,10 +284,23 @@ class CMakeProject:
         is_for_directory = kind != "links" and not statement.name.startswith("target_")
         if is_for_directory and any(_FOR_CCCL.search(each.text) for _, its in ways for each in its):
             self._variables.update(partial(self._for_directory, _DIRECTORY_USAGE, statement))
+        if kind == "definitions" and any(releases != self._variables.everything for releases, _ in ways):
+            self._variables.update(partial(self._with_macros, statement))
         if statement.name == "add_definitions" and re.search(
             "std=|arch", statement.text
         ):  # It takes any flag.
             self._add_options(statement)
+
+    def _with_macros(self, statement: CMakeStatement) -> Writes:
+        arguments = self._state.arguments(statement)
+        if not arguments or any(each.text == "INTERFACE" or "$<" in each.text for each in arguments):
+            return {}
+        scopes = [self.directory, *(each.properties for each in self._in_folder.get(self.folder, ()))]
+        if statement.name.startswith("target_"):
+            scopes = [each.properties for each in self.named.get(arguments.pop(0).text, ())]
+        macros = (each for each in arguments if each.text not in ("PRIVATE", "PUBLIC"))
+        added = [each if each.text.startswith("-") else joined([made("-D"), each]) for each in macros]
+        return {slot: value for it in scopes for slot, value in self._appended(it, MACROS, added).items()}
 
     def _holder(self, statement: CMakeStatement, is_judged: bool = False) -> CMakeTarget:
         """A target that compiles nothing, for what a statement links, or for flags that are to be judged."""

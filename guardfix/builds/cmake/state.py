@@ -17,7 +17,7 @@ from guardfix.model import Release
 CLEARED = Traced("", made(" ").packed)  # After unset(), the cache shows through.
 NVTOOLSEXT_VARIABLE = "CUDA_nvToolsExt_LIBRARY"
 # An option that is named after a GPU is the user's choice of architecture, so only its default counts.
-_CHOOSES_GPU = re.compile(rf"(?i){GPU_FAMILIES}|(?:arch|sm|cc|compute)\w*(?:\d\d|native)")
+CHOOSES_GPU = re.compile(rf"(?i){GPU_FAMILIES}|(?:arch|sm|cc|compute)\w*(?:\d\d|native)")
 _CMAKES = ("3.18.0", "3.25.0", "4.1.0")  # They stand for the CMakes that build with these toolkits.
 CONFIGURATIONS = ("RELEASE", "RELWITHDEBINFO", "MINSIZEREL", "DEBUG")
 
@@ -75,7 +75,7 @@ class CMakeState:
         if value and value.text == toolkit.FOUND_NVTOOLSEXT:
             return self.release() < WITHOUT_NVTOOLSEXT
         known = truth(value.text) if value else None
-        if known is None and (not value or value.text == UNSET) and _CHOOSES_GPU.search(name):
+        if known is None and (not value or value.text == UNSET) and CHOOSES_GPU.search(name):
             return self.switches.get(name, False)
         return self.assumed.get(name) if known is None else known
 

@@ -18,6 +18,8 @@ from guardfix.builds.commands import Command, Tool, Word
 from guardfix.builds.nvcc_options import CCCL_3
 from guardfix.model import Release
 
+MACROS = "<MACROS>"  # The property with the definitions that depend on the release.
+
 _WORD = re.compile(r"""(?!SHELL:)(?:(?<=SHELL:)|(?<![^\s;]))[^\s;]+""")
 _TELLING = re.compile(r"(?:sm_|compute_|\+\+)(?=\d)|nvToolsExt")
 _UNFOLLOWED = re.compile(rf"(?:sm_|compute_|arch=|(?<![^\s;])(?=.(?![^\s;]))){UNKNOWN}")
@@ -50,6 +52,7 @@ class CMakeDetail(NamedTuple):
     finders: Sequence[Finder]
     files: CMakeFiles
     minimum: str  # The project's oldest CMake.
+    is_partial: bool = False  # A source or a whole argument was not followed.
 
 
 @dataclass(eq=False)
@@ -94,6 +97,7 @@ class TargetCommands:
         self._host_flags = cache(lambda flags: flags.matches(_HOST_FLAG))
         self._releases_in = cache(lambda mask: [r for at, r in enumerate(state.releases) if mask >> at & 1])
         self._usage = cache(_usage_of)
+        self._has_macros = any(target.properties.find(MACROS) for target in targets)
         self._links = cache(
             lambda target: [
                 (other, is_inherited)
@@ -134,10 +138,17 @@ class TargetCommands:
             ),
             cuda,
             target.name if target.is_shared and not target.has_other_sources else None,
-            detail=self._detail._replace(statement=statement, is_find_cuda=target.is_find_cuda),
+            detail=self._detail._replace(
+                statement=statement,
+                is_find_cuda=target.is_find_cuda,
+                is_partial=any(each.has_other_sources for each in givers),
+            ),
         )
         if target.is_refusal:
             yield from self._each_release(base._replace(tool=Tool.REFUSAL), target.releases, EMPTY, ())
+        for units in filter(None, (cuda, host)) if self._has_macros and not target.is_search else ():
+            defining = base._replace(tool=Tool.MACROS, sources=units)
+            yield from self._for(defining, target, lambda: self._read(target, MACROS), ())
         # Sources that the build generates are not in the tree.
         may_have_cuda = cuda or target.is_stand_in or target.has_other_sources
         if may_have_cuda and (target.has_language or target.is_find_cuda):
@@ -183,6 +194,8 @@ class TargetCommands:
             self._state.files.tree.unchecked["architectures or options that the build computes"].add(
                 base.place.path
             )
+        if is_opaque(value.text) and any(map(is_opaque, re.findall(r"(?<![^\s;])\S", value.text))):
+            base = base._replace(detail=base.detail._replace(is_partial=True))
         tests_release = any("CUDA_COMPILER_VERSION>" in each.text for _, each in ((0, value), *usage))
         groups = [releases]  # Most releases get the same.
         singles = (1 << at for at in range(releases.bit_length()) if tests_release)

@@ -185,7 +185,9 @@ class Evaluation:
             self._rule(statement)
         elif isinstance(statement, syntax.Include):
             for name in self._names(statement.names):
-                for path in self._found(name):
+                if not (paths := self._found(name)):
+                    self._note((Event.MISSING, name))
+                for path in paths:
                     self._include(path)
         else:
             self.expand(statement.text)
@@ -205,6 +207,8 @@ class Evaluation:
         if taint & LOST:
             self._note((Event.LOST, tuple(arms)))
             return
+        if not taint:
+            self._note((Event.OPTIONAL, tuple(arms)))
         for arm in arms if not taint else ():
             if arm is not chosen and self.files.remembered(self._wanted, arm):
                 self._note((Event.UNTAKEN, (arm, self._leading_to(arm, arms))))

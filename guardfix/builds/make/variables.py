@@ -35,6 +35,7 @@ class Event(Enum):
     ASSIGNED, EXPANDED, INCLUDED = auto(), auto(), auto()
     TAKEN, UNTAKEN, LOST = auto(), auto(), auto()
     STOP, CONSULTED = auto(), auto()  # An $(error); a file of the tree that a $(shell) runs or reads.
+    OPTIONAL, MISSING = auto(), auto()  # Arms that the release does not decide; an include that is not found.
 
 
 _RULES = (Event.TARGET, Event.RECIPE, Event.OWN_VARIABLE, Event.STOP)
