@@ -72,7 +72,7 @@ def _cached(name: str, fill: Callable[[Path], Path]) -> Path:
 
 def _unpack(archive: Path) -> Path:
     folder = archive.with_name("unpacked")
-    shutil.unpack_archive(archive, folder, filter="data")
+    shutil.unpack_archive(archive, folder, filter=None if archive.suffix == ".zip" else "data")
     first, *others = folder.iterdir()
     return folder if others else first
 

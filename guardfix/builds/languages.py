@@ -21,7 +21,7 @@ class BuildLanguage(NamedTuple):
 LANGUAGES: tuple[BuildLanguage, ...] = (
     BuildLanguage("cmake", ("CMakeLists.txt", "*.cmake"), is_joint=True, can_settle=True),
     BuildLanguage("autoconf", ("configure.ac", "configure.in", "*.m4"), is_joint=True),
-    BuildLanguage("shell", ("*.sh", "*.bash", "configure")),
+    BuildLanguage("shell", ("*.sh", "*.bash", "configure", "build", "compile", "nvcc", "nvcc[-_]wrapper")),
     BuildLanguage("python", ("*setup*.py", "*build*.py", "*compile*.py", "install.py", "make*.py")),
     BuildLanguage(
         "make",

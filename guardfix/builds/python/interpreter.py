@@ -24,15 +24,25 @@ from guardfix.builds.python.choices import (
     truth,
     varying,
 )
+from guardfix.builds.python.imports import submodule
+from guardfix.builds.python.modules import PythonModules
 from guardfix.builds.python.operations import as_text, items_of
-from guardfix.builds.python.programs import TORCH_ARCHITECTURES, NvccFails, calls_with, nvcc_answer
+from guardfix.builds.python.programs import (
+    TORCH_ARCHITECTURES,
+    NvccFails,
+    calls_with,
+    nvcc_answer,
+    with_nvcc_key,
+)
 from guardfix.builds.python.source import PythonScript
-from guardfix.builds.scripts.calls import MOST_STEPS, TORCH_LIST, Call
+from guardfix.builds.scripts.calls import MOST_STEPS, TORCH_LIST, Call, refusal
 from guardfix.builds.scripts.toolkit import AskedToolkit
 from guardfix.builds.scripts.values import (
     TooLong,
     changed_names,
+    is_all_unknown,
     is_nvcc,
+    is_unknown,
     joined,
     label_of,
     unknown,
@@ -40,6 +50,7 @@ from guardfix.builds.scripts.values import (
 )
 
 _PRINTS = re.compile(r"(?i)\w*print\w*|warn\w*|info|debug|error|\w*(?:Error|Exception)|exit")
+_STOPS = re.compile(r"raise\b(?! SystemExit\(0?\))|(?:sys\.)?exit(?=\([^0)])")
 _CHANGING = frozenset(("append", "add", "insert", "extend", "remove", "discard"))
 _ENVIRONMENT = "os.environ"
 
@@ -48,6 +59,11 @@ class Scope(NamedTuple):
     names: dict[str, Any]
     outer: "Scope | None"
     returned: list[Any]
+    script: PythonScript
+    passed_over: dict[str, Any]  # Names that a decided test left unset, with what undecided ones gave them.
+
+    def inner(self, names: dict[str, Any]) -> "Scope":
+        return Scope(names, self, [], self.script, {})
 
 
 class Closure(NamedTuple):
@@ -63,22 +79,23 @@ class Leaves(Exception):
 
 
 class PythonRun:
-    def __init__(self, script: PythonScript, toolkit: AskedToolkit) -> None:
-        self._script, self._toolkit = script, toolkit
-        self._scope = self._globals = Scope({"__name__": "__main__"}, None, [])
+    def __init__(self, modules: PythonModules, toolkit: AskedToolkit) -> None:
+        self._modules, self._toolkit = modules, toolkit
+        self._scope = self._globals = Scope({"__name__": "__main__"}, None, [], modules.main, {})
+        self._loaded = {modules.main: self._globals}
+        self._imported: dict[str | None, Scope] = {}  # By the names that imports have given them.
         self._calls: list[Call] = []
         self._uncalled: dict[ast.AST, Closure] = {}
         self._called: set[ast.AST] = set()
         self._running: list[ast.AST] = []
         self._members: dict[str, Any] = {}  # Of all classes: the last with a name stands for the others.
+        self._classes = {"self", "cls"}
         self._constants: dict[ast.AST, Any] = {}  # What functions return for unknown arguments.
         self._read: set[str] = set()
-        self._steps = self._doubts = 0
+        self._steps = self._doubts = self._tries = 0
 
     def calls(self) -> list[Call]:
-        for statement in self._script.module.body:
-            with suppress(Leaves):
-                self._execute(statement)
+        self._top_level()
         # setuptools, or another module, calls the remaining functions and reads the remaining names.
         while self._uncalled:
             _, closure = self._uncalled.popitem()
@@ -88,10 +105,47 @@ class PythonRun:
                 self._note(self._exported, value)
         return self._calls
 
+    def _top_level(self) -> None:
+        for statement in self._scope.script.module.body:
+            with suppress(Leaves):
+                self._execute(statement)
+
+    def _import(self, name: str) -> dict[str, Any]:
+        """The module's names, if it is one of the tree."""
+        if not (script := self._modules.imported(self._scope.script, name)):
+            return {}
+        if script not in self._loaded:
+            self._loaded[script] = Scope({"__name__": name}, None, [], script, {})
+            doubts, self._doubts = self._doubts, 0
+            self._inside(self._loaded[script], self._top_level)
+            self._doubts = doubts
+        self._imported[name] = self._loaded[script]
+        return self._loaded[script].names
+
+    def _import_from(self, module: str, names: Sequence[ast.alias]) -> None:
+        known, own = self._import(module), self._scope.names
+        for each in names:
+            if each.name == "*":
+                own |= {name: value for name, value in known.items() if not name.startswith("_")}
+            elif each.name in known:
+                own[each.asname or each.name] = known[each.name]
+            else:
+                self._import(name := submodule(module, each.name))
+                own[each.asname or each.name] = unknown(name)
+
+    def _attribute(self, holder: Any, name: str) -> Any:
+        if (module := self._imported.get(label_of(holder))) and name in module.names:
+            return module.names[name]
+        if name in self._members and label_of(holder) in self._classes:
+            return self._members[name]
+        return operations.attribute_of(holder, name)
+
     def _exported(self, value: Any) -> Iterator[Call]:
         for each in choices_of(value):
             is_list = isinstance(each, str) and TORCH_ARCHITECTURES.fullmatch(each)
-            yield from calls_with(each, TORCH_LIST if is_list and TORCH_LIST in self._script.text else "")
+            yield from calls_with(
+                each, TORCH_LIST if is_list and TORCH_LIST in self._scope.script.text else ""
+            )
 
     def _note(self, calls: Callable[..., Iterator[Call]], *given: Any) -> None:
         """A version in a value sets no release apart, unless it reaches a tool."""
@@ -121,7 +175,10 @@ class PythonRun:
                 if (holds := truth(self._result(test))) is None:
                     self._any_of(body, otherwise)
                 else:
-                    self._block(body if holds else otherwise)
+                    self._decided(*((body, otherwise) if holds else (otherwise, body)))
+            case ast.Assert(test):
+                if truth(self._result(test)) is False:
+                    self._refuse(node, "assert")
             case ast.For(target, items, body):
                 self._loop(target, items_of(self._value(items)), body)
             case ast.While(_, body):
@@ -136,30 +193,47 @@ class PythonRun:
                 self._any_of(*(case.body for case in cases), [])
             case ast.FunctionDef(name):
                 self._scope.names[name] = closure = Closure(node, self._scope)
-                if node not in self._called:
+                script = self._scope.script
+                is_read_alone = script is not self._modules.main and script.path in self._modules.scripts
+                if node not in self._called and not is_read_alone:
                     self._uncalled[node] = closure
-            case ast.ClassDef(_, _, _, body):
-                self._inside(members := Scope({}, self._scope, []), partial(self._block, body))
+            case ast.ClassDef(name, _, _, body):
+                self._classes.add(name)
+                self._inside(members := self._scope.inner({}), partial(self._block, body))
                 self._members |= members.names
             case ast.Import(names):
+                for each in names:
+                    self._import(each.name)
                 self._scope.names.update({each.asname: unknown(each.name) for each in names if each.asname})
-            case ast.ImportFrom(module, names):
-                self._scope.names.update(
-                    {it.asname or it.name: unknown(f"{module}.{it.name}") for it in names}
-                )
+            case ast.ImportFrom(module, names, level):
+                self._import_from("." * level + (module or ""), names)
             case ast.Return(value):
                 self._scope.returned.append(self._result(value))
                 raise Leaves(ast.Return)
             case ast.Raise() | ast.Break() | ast.Continue():
                 raise Leaves(type(node))
 
+    def _decided(self, taken: Sequence[ast.stmt], skipped: Sequence[ast.stmt]) -> None:
+        targets = (it for each in skipped if isinstance(each, ast.Assign) for it in each.targets)
+        self._scope.passed_over.update((it.id, None) for it in targets if isinstance(it, ast.Name))
+        if taken and (stop := _STOPS.match(self._scope.script.source(taken[-1]))):
+            self._refuse(taken[-1], stop[0])
+        self._block(taken)
+
+    def _refuse(self, node: ast.expr | ast.stmt, word: str) -> None:
+        if self._toolkit.questions and not self._tries:
+            script = self._scope.script
+            self._calls.append(refusal(written_at(word, script.base + script.span(node)[0])))
+
     def _any_of(self, *branches: Sequence[ast.stmt]) -> None:
         names, ends, exits = self._scope.names, [], []
-        before = dict(names)
+        before, passed_over, unset = dict(names), self._scope.passed_over, set()
         self._doubts += 1
         for branch in branches:
             try:
+                known = set(passed_over)
                 self._block(branch)
+                unset |= passed_over.keys() - known - names.keys()
                 ends.append(dict(names))
             except Leaves as leaving:
                 exits.append(leaving)
@@ -171,6 +245,7 @@ class PythonRun:
         for name in changed_names(before, ends):
             values = [end[name] for end in ends if name in end]
             names[name] = values[0] if all(each is values[0] for each in values) else either(values)
+        passed_over.update((name, names.get(name)) for name in unset)
         if len(exits) == len(branches):
             raise exits[0]
 
@@ -178,7 +253,12 @@ class PythonRun:
         """The handlers are for a machine without CUDA, if the body asks nvcc or imports cpp_extension."""
         asked = self._toolkit.questions
         try:
-            self._block([*node.body, *node.orelse])
+            self._tries += bool(node.handlers)
+            try:
+                self._block(node.body)
+            finally:
+                self._tries -= bool(node.handlers)
+            self._block(node.orelse)
         except Leaves as leaving:
             if leaving.statement is not ast.Raise or not node.handlers:
                 raise
@@ -206,7 +286,9 @@ class PythonRun:
         match target:
             case ast.Name(name):
                 # An unknown result goes by its variable's name; `env = os.environ` stays what it is.
-                is_result = (label := label_of(value)) is not None and ("(" in label or "." not in label)
+                is_result = is_all_unknown(value) and (
+                    "(" in (label := label_of(value) or "") or "." not in label
+                )
                 self._scope.names[name] = unknown(name) if is_result and not is_nvcc(value) else value
             case ast.Tuple(parts) | ast.List(parts):
                 for index, each in enumerate(parts):
@@ -237,13 +319,16 @@ class PythonRun:
         value = self._evaluate(node)
         for each in value.choices if type(value) is Either else (value,):
             if isinstance(each, str) and is_nvcc(each):
-                self._script.compilers[str(each)][node] = None
+                self._scope.script.compilers[str(each)][node] = None
         return value
 
     def _evaluate(self, node: ast.expr) -> Any:
         match node:  # The most frequent come first.
             case ast.Name():
-                return self._look_up(node.id)
+                value, (names, *_, unset) = self._look_up(node.id), self._scope
+                if node.id in unset and unset[node.id] is names.get(node.id) and is_unknown(value):
+                    self._refuse(node, node.id)
+                return value
             case ast.Constant():
                 return self._constant(node)
             case ast.Call():
@@ -251,7 +336,7 @@ class PythonRun:
             case ast.Attribute():
                 if (dotted := f"{getattr(node.value, 'id', '')}.{node.attr}") in self._globals.names:
                     return self._look_up(dotted)
-                value = on_each(operations.attribute_of, self._result(node.value), node.attr)
+                value = on_each(self._attribute, self._result(node.value), node.attr)
                 if label_of(value) == "torch.version.cuda":
                     return varying(self._toolkit, lambda: str(self._toolkit.release))
                 return value
@@ -261,9 +346,11 @@ class PythonRun:
             case ast.List(items) | ast.Set(items):
                 return list(map(settled, self._spread(items)))
             case ast.Subscript(holder, key):
-                return on_each(operations.subscripted, self._result(holder), self._result(key))
+                if type(held := self._result(holder)) is not dict:
+                    self._scope.script.doubtful.add(node)
+                return on_each(operations.subscripted, held, self._result(key))
             case ast.JoinedStr(parts):
-                pieces = zip(parts, self._script.pieces(node), strict=True)
+                pieces = zip(parts, self._scope.script.pieces(node), strict=True)
                 values = [
                     self._result(it.value) if isinstance(it, ast.FormattedValue) else text
                     for it, text in pieces
@@ -297,16 +384,17 @@ class PythonRun:
                 self._assign(target, value := self._result(named))
                 return value
             case ast.ListComp(item, loops) | ast.GeneratorExp(item, loops) | ast.SetComp(item, loops):
-                return self._inside(Scope({}, self._scope, []), lambda: list(self._collect(item, loops)))
+                return self._inside(self._scope.inner({}), lambda: list(self._collect(item, loops)))
             case ast.Lambda():
                 return Closure(node, self._scope)
         return UNKNOWN
 
     def _constant(self, node: ast.Constant) -> Any:
+        script = self._scope.script
         if isinstance(value := node.value, str):
-            return self._script.pieces(node)[0]
-        if isinstance(value, int) and value > 1 and self._script.source(node) == str(value):
-            return operations.numeral(written_at(str(value), self._script.span(node)[0]))
+            return script.pieces(node)[0]
+        if isinstance(value, int) and value > 1 and script.source(node) == str(value):
+            return operations.numeral(written_at(str(value), script.base + script.span(node)[0]))
         return value.decode("latin-1") if isinstance(value, bytes) else value
 
     def _compare(self, tests: Sequence[ast.cmpop], sides: list[Any]) -> Any:
@@ -391,14 +479,17 @@ class PythonRun:
                 self._store(holder, given[0], given[1])
             return UNKNOWN if label else holder[given[0]]
         if name == "update" and isinstance(holder, dict):
-            return holder.update(*given, **named)
-        if label == "self" and isinstance(method := self._members.get(name), Closure):
-            return self._enter(
-                method, [holder] * (not getattr(method.node, "decorator_list", ())) + given, named
-            )
+            tables = [each for value in (*given, named) for each in choices_of(value)]
+            for key, value in (pair for each in tables if isinstance(each, dict) for pair in each.items()):
+                self._store(holder, key, value)
+            return None
+        if label in self._classes and isinstance(method := self._members.get(name), Closure):
+            decorators = [getattr(it, "id", "") for it in getattr(method.node, "decorator_list", ())]
+            is_bound = "classmethod" in decorators or (label == "self" and "staticmethod" not in decorators)
+            return self._enter(method, [holder] * is_bound + given, named)
         if label is None or name in ("strip", "decode"):
             return self._pure_method(holder, name, given, named)
-        return self._apply(unknown(f"{label}.{name}"), given, named)
+        return on_each(self._apply, self._attribute(holder, name), given, named)
 
     def _pure_method(self, holder: Any, name: str, given: list[Any], named: dict[str, Any]) -> Any:
         return varying(self._toolkit, partial(on_each, operations.method_call, name, named, holder, *given))
@@ -426,6 +517,7 @@ class PythonRun:
         except NvccFails:
             raise Leaves(ast.Raise) from None
         if given or named:
+            named = with_nvcc_key(name, given, named)
             self._note(lambda: (call for value in (*given, named) for call in calls_with(value)))
         return unknown(f"{name}({'nvcc' * ('nvcc' in filter(is_nvcc, given))})")
 
@@ -447,13 +539,14 @@ class PythonRun:
         names: dict[str, Any] = {
             name: unknown(name) for name in (*positional, *(each.arg for each in declared.kwonlyargs))
         }
-        names |= zip(reversed(positional), map(self._value, reversed(declared.defaults)), strict=False)
+        defaults = self._inside(closure.scope, lambda: list(map(self._value, declared.defaults)))
+        names |= zip(reversed(positional), reversed(defaults), strict=False)
         names |= dict(zip(positional, given, strict=False)) | named
         if declared.vararg:
             names[declared.vararg.arg] = list(map(settled, given[len(positional) :]))
         if declared.kwarg:
             names[declared.kwarg.arg] = named
-        scope = Scope(names, closure.scope, [])
+        scope = closure.scope.inner(names)
         self._running.append(node)
         try:
             if isinstance(node, ast.Lambda):

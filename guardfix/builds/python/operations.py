@@ -128,9 +128,11 @@ def compared(toolkit: AskedToolkit, operation: ast.cmpop, left: Any, right: Any)
     if isinstance(operation, ast.In | ast.NotIn) and is_known(left) and isinstance(right, list | dict):
         if left not in right and not is_known(list(right)):
             return UNKNOWN
-    elif not is_known(right) or (
-        not is_known(left) and (left := toolkit.version_named(label_of(left), right)) is None
-    ):
+    elif not is_known(right):
+        is_order = is_known(left) and not isinstance(operation, ast.In | ast.NotIn) and left is not None
+        if not is_order or (right := toolkit.version_named(label_of(right), left)) is None:
+            return UNKNOWN
+    elif not is_known(left) and (left := toolkit.version_named(label_of(left), right)) is None:
         return UNKNOWN
     if isinstance(left, Version) != isinstance(right, Version) and None not in (left, right):
         left, right = Version(str(left)), Version(str(right))
@@ -146,7 +148,9 @@ def combined(operation: ast.operator, left: Any, right: Any) -> Any:
             return tuple(items) if isinstance(left, tuple) else items
     if isinstance(operation, ast.Mod) and isinstance(left, str):
         given = list(right) if isinstance(right, tuple) else [right]
-        pieces = cut_from(left, re.split(r"%[sdi]", left))
+        if isinstance(right, dict):
+            given = [choices_of(right[key])[-1] for key in re.findall(r"%\((\w+)\)[sdi]", left)]
+        pieces = cut_from(left, re.split(r"%(?:\(\w+\))?[sdi]", left))
         filled = (each for pair in zip(pieces, [*map(as_text, given), ""], strict=True) for each in pair)
         return joined(list(filled))
     is_small = all(isinstance(each, int | float) and abs(each) < 1 << 32 for each in (left, right))

@@ -37,6 +37,15 @@ def nvcc_answer(toolkit: AskedToolkit, function: str, command: Any) -> Any:
     return output or Finished(int(not works))
 
 
+def with_nvcc_key(function: str, given: list[Any], named: dict[str, Any]) -> dict[str, Any]:
+    """An extension's plain list of flags is nvcc's under PyTorch, or if all that it compiles is CUDA."""
+    flags, sources = named.get("extra_compile_args"), named.get("sources", given[1:] and given[1])
+    is_cuda = type(sources) is list and sources and all(as_text(each).endswith(".cu") for each in sources)
+    if type(flags) is list and (is_cuda or function.endswith("CUDAExtension")):
+        return named | {"extra_compile_args": {"nvcc": flags}}
+    return named
+
+
 def calls_with(value: Any, key: str = "") -> Iterator[Call]:
     """A value leaves the script, under the name of an argument, a key or an environment variable."""
     for each in choices_of(value):

@@ -15,9 +15,9 @@ _RUN = re.compile(r"[!#-&(-\[\]-z|~]+|.", re.S)  # Characters that need no escap
 
 
 class PythonScript:
-    def __init__(self, text: str) -> None:
-        """The text is Latin-1, so that its offsets count bytes, as those of the syntax tree do."""
-        self.text = text
+    def __init__(self, text: str, path: str, base: int) -> None:
+        """The text is Latin-1, so that its offsets count bytes. The origins of strings count from `base`."""
+        self.text, self.path, self.base = text, path, base
         try:
             with warnings.catch_warnings(action="ignore"):
                 self.module = ast.parse(text.encode("latin-1"))
@@ -27,6 +27,7 @@ class PythonScript:
         self._line_starts = [len(BOM) * text.startswith(BOM), *(match.end() for match in ends)]
         self._literals: dict[ast.AST, list[str]] = {}
         self.compilers: dict[str, dict[ast.expr, None]] = defaultdict(dict)  # Who gave each name of nvcc.
+        self.doubtful: set[ast.expr] = set()  # Subscripts of what is not always a dictionary.
 
     def span(self, node: ast.expr | ast.stmt) -> tuple[int, int]:
         end = self._line_starts[(node.end_lineno or node.lineno) - 1] + (node.end_col_offset or 0)
@@ -70,7 +71,8 @@ class PythonScript:
                 origins: list[int] = []
                 for run in _RUN.findall(value):
                     at = NOWHERE if run.isspace() else self.text.find(run, position, end)
-                    origins += range(at, at + len(run)) if at >= 0 else [NOWHERE] * len(run)
+                    first = self.base + at
+                    origins += range(first, first + len(run)) if at >= 0 else [NOWHERE] * len(run)
                     position = max(position, at + len(run)) if at >= 0 else position
                 if isinstance(each, ast.FormattedValue):
                     position = self.text.find("}", position, end) + 1 or position

@@ -8,7 +8,18 @@ from typing import NamedTuple
 
 from guardfix.builds.commands import Command, Tool, Word
 from guardfix.builds.nvcc_options import options_in
-from guardfix.builds.scripts.values import NOWHERE, TooLong, fields, is_nvcc, is_unknown, origins_of, part
+from guardfix.builds.scripts.toolkit import AskedToolkit, for_each_release
+from guardfix.builds.scripts.values import (
+    NOWHERE,
+    TooLong,
+    fields,
+    is_nvcc,
+    is_unknown,
+    label_of,
+    origins_of,
+    part,
+)
+from guardfix.catalog.releases import RELEASES
 from guardfix.cpp.text import Unreadable
 from guardfix.files.tree import Tree
 from guardfix.model import Release
@@ -16,6 +27,7 @@ from guardfix.model import Release
 LARGEST_SCRIPT = 1 << 20
 MOST_STEPS = 300_000
 TORCH, CMAKE = "torch", "cmake"  # Tools that find nvcc by themselves.
+ELSEWHERE = "elsewhere"  # The nvcc of a container, another machine or another PATH, which no guard can ask.
 TORCH_LIST = "TORCH_CUDA_ARCH_LIST"
 _LIST_READERS = {TORCH_LIST: TORCH, "CUDAARCHS": CMAKE, "-DCMAKE_CUDA_ARCHITECTURES": CMAKE}
 _FLAG_VARIABLE = re.compile(r"(?i)(?:-DCMAKE_|\w+_)?(?:nvcc_?(?:(?:ap|pre)pend_)?|cu(?:da)?_?)flags\w*")
@@ -28,7 +40,11 @@ _TOOL_WORDS = re.compile(
 )
 _TARGET = re.compile(r"(?:^| )--?(?:gencode|generate-code|arch|gpu-architecture)[= ]\S*(?:sm|compute)_\d")
 _NUMBER = re.compile(r"(?:sm_|compute_|\+\+|\A)(\d[\d.]*[af]?)")
-_LAUNCHERS = frozenset(("ccache", "sccache", "time", "exec", "env", "command", "nice"))
+_LAUNCHERS = frozenset(
+    "ccache sccache distcc time timeout exec env command nice nohup stdbuf xargs parallel libtool".split()
+)
+_LAUNCHERS_OWN = re.compile(r"-[^vV].*|\d[\d.]*[smh]?|(?!PATH=)\w+=.*|\{\}")
+_WRAPPER = re.compile(r"(?i)(?:\A|[/_-])nvcc(?:[_-]wrap\w*)?(?:\.sh|\.py)?\Z")
 _HOST_COMPILER = re.compile(r"(?:\A|/)(?:g|c|clang)\+\+[-\d.]*\Z|\A.CXX.\Z")
 
 
@@ -62,9 +78,16 @@ def require_small(text: str) -> None:
 
 
 def without_launcher(arguments: Sequence[str]) -> Sequence[str]:
-    while arguments and arguments[0] in _LAUNCHERS:
-        arguments = arguments[1:]
-    return arguments
+    """A launcher runs the rest of the line on this machine. So does a variable right before nvcc."""
+    for at, each in enumerate(arguments):
+        is_variable = (
+            label_of(each) is not None and not is_nvcc(each) and any(map(is_nvcc, arguments[at + 1 : at + 2]))
+        )
+        if not (
+            is_variable or each.rpartition("/")[2] in _LAUNCHERS or (at and _LAUNCHERS_OWN.fullmatch(each))
+        ):
+            return arguments[at:]
+    return ()
 
 
 def names_a_target(arguments: Sequence[str]) -> bool:
@@ -79,8 +102,12 @@ def calls_in(arguments: Sequence[str]) -> Iterator[Call]:
         yield Call(Tool.NVCC, tuple(arguments[1:]), arguments[0])
     elif _HOST_COMPILER.search(arguments[0]):
         yield Call(Tool.HOST, tuple(arguments[1:]), None)
-    elif names_a_target(arguments):
+    elif at := _nvcc_in(arguments):
+        yield Call(Tool.NVCC, tuple(arguments[at + 1 :]), ELSEWHERE)
+    elif names_a_target(arguments) or _is_wrapped(arguments):
         yield Call(Tool.NVCC, tuple(arguments), None)
+    elif list(arguments[1:2]) == ["-c"] and arguments[0].endswith("sh") and len(arguments) > 2:
+        yield from (call for line in fields(arguments[2], r"\n&|;") for call in calls_in(fields(line)))
     else:
         if "-lnvToolsExt" in arguments:
             yield Call(Tool.LINKER, tuple(arguments), None)
@@ -89,12 +116,53 @@ def calls_in(arguments: Sequence[str]) -> Iterator[Call]:
                 yield from calls_with_variable(name.partition(":")[0], part(each, len(name) + 1))
 
 
+def _nvcc_in(arguments: Sequence[str]) -> int:
+    """Where nvcc stands as the command that another program runs, or 0."""
+    steps = enumerate(zip(arguments, arguments[1:], arguments[2:], strict=False), 1)
+    found = (
+        at
+        for at, (before, each, after) in steps
+        if is_nvcc(each) and not is_unknown(each) and before[:2] != "--"
+    )
+    return next(
+        (at for at in found if arguments[at + 1].startswith("-") or arguments[at + 1].endswith(".cu")), 0
+    )
+
+
+def _is_wrapped(arguments: Sequence[str]) -> bool:
+    """Whether some program stands in for nvcc: it is named after it, or compiles a .cu file."""
+    if re.search(r"(?i)hip|clang|mcc|gcc", arguments[0]):
+        return False
+    has_standard = any(each.startswith(("-std=", "--std=")) for each in arguments)
+    return bool(_WRAPPER.search(arguments[0])) or (
+        has_standard and any(it.endswith(".cu") for it in arguments)
+    )
+
+
 def calls_with_variable(name: str, value: str) -> Iterator[Call]:
     """What the tools make of a variable that they are given."""
     if name in _LIST_READERS:
         yield Call(Tool.ARCHITECTURES, tuple(fields(value, r"\s;\"'")), _LIST_READERS[name])
     elif _FLAG_VARIABLE.fullmatch(name):
         yield Call(Tool.NVCC, tuple(fields(value)), CMAKE if name.startswith("-D") else None)
+
+
+def refusal(word: str) -> Call:
+    return Call(Tool.REFUSAL, (word,), None)
+
+
+def followed(releases: Sequence[Release], follow: Callable[[AskedToolkit], list[Call]]) -> Runs:
+    """A refusal counts if the newest release meets it and an older one does not: a minimum is no fault."""
+
+    def refusals(calls: list[Call]) -> set[tuple[int, ...]]:
+        return {origins_of(call.arguments[0]) for call in calls if call.tool is Tool.REFUSAL}
+
+    runs = list(for_each_release(releases, follow))
+    newest = next(refusals(calls) for its, calls in runs if releases[-1] in its)
+    common = newest.intersection(*(refusals(calls) for _, calls in runs))
+    for _, calls in for_each_release(RELEASES[: RELEASES.index(releases[0])], follow) if common else ():
+        common &= refusals(calls)
+    return [(its, [it for it in calls if refusals([it]) <= newest - common]) for its, calls in runs]
 
 
 def commands_of(tree: Tree, script: str, runs: Runs, locate: Locate, reading: object) -> Iterator[Command]:

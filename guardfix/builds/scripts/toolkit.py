@@ -92,6 +92,8 @@ class AskedToolkit:
             return str(number) if isinstance(other, str) else number
         if isinstance(other, int):
             forms = {2: major, 3: major * 10 + minor, 4: major * 100 + minor, 5: self.release.number}
+            if 30 <= other < 100:  # 92 is 9.2.
+                return forms[3]
             # 9020 is 9.2 as CUDA_VERSION has it, and 1102 is 11.2.
             return self.release.number if 2000 <= other < 10_000 else forms.get(len(str(other)), major)
         if isinstance(other, tuple | list):

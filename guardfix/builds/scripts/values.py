@@ -10,6 +10,7 @@ NOWHERE = -1
 LONGEST_VALUE = 100_000
 _OPEN, _CLOSE = "\x01", "\x02"
 _NOT_IN_LABELS = re.compile(rf"[\s{_OPEN}{_CLOSE},;'\"]")
+_UNKNOWNS = re.compile(f"(?:{_OPEN}[^{_CLOSE}]*{_CLOSE})+")
 _NVCC = re.compile(
     rf"(?i)(?:(?:\A|[/\\{_CLOSE}])nvcc(?:\.exe)?|{_OPEN}[^{_CLOSE}]*(?:nvcc|cudacxx)(?:_?(?:path|bin|exe))?"
     rf"[\])]*{_CLOSE})\Z"
@@ -92,6 +93,10 @@ def unknown(label: str) -> str:
 
 def is_unknown(value: object) -> bool:
     return isinstance(value, str) and _OPEN in value
+
+
+def is_all_unknown(value: object) -> bool:
+    return isinstance(value, str) and bool(_UNKNOWNS.fullmatch(value))
 
 
 def label_of(value: object) -> str | None:

@@ -14,7 +14,14 @@ from typing import NamedTuple, TypeVar
 
 from tree_sitter import Node
 
-from guardfix.builds.scripts.calls import MOST_STEPS, Call, calls_in, calls_with_variable, without_launcher
+from guardfix.builds.scripts.calls import (
+    MOST_STEPS,
+    Call,
+    calls_in,
+    calls_with_variable,
+    refusal,
+    without_launcher,
+)
 from guardfix.builds.scripts.toolkit import AskedToolkit, is_trial
 from guardfix.builds.scripts.values import (
     TooLong,
@@ -63,6 +70,7 @@ class ShellRun:
         self._exported: dict[str, None] = {}
         self._steps = 0
         self._is_muted = self._is_captured = False
+        self._is_decided = False  # Whether the innermost test around the statement is.
 
     def calls(self) -> list[Call]:
         for statement in self._script.root.named_children:
@@ -215,7 +223,7 @@ class ShellRun:
         for branch in branches:
             self.words.variables = dict(before)
             try:
-                outcomes.append(branch())
+                outcomes.append(self._branch(branch, is_decided=False))
             except Ends as ending:
                 exits.append(ending)
                 if ending.word == "exit":
@@ -235,7 +243,14 @@ class ShellRun:
     def _choose(
         self, test: bool | None, then: Callable[[], Outcome], otherwise: Callable[[], Outcome]
     ) -> Outcome:
-        return self._any_of(then, otherwise) if test is None else then() if test else otherwise()
+        return self._any_of(then, otherwise) if test is None else self._branch(then if test else otherwise)
+
+    def _branch(self, run: Callable[[], Outcome], is_decided: bool = True) -> Outcome:
+        outer, self._is_decided = self._is_decided, is_decided
+        try:
+            return run()
+        finally:
+            self._is_decided = outer
 
     def _list(self, node: Node) -> Outcome:
         first, is_and = self._run(node.children[0]), node.children[1].type == "&&"
@@ -269,7 +284,7 @@ class ShellRun:
                     partial(self._sequence, [it for it in item.named_children if it not in labels])
                 )
             if not (subjects := [each for each in subjects if each not in matching]):
-                return self._any_of(*branches)
+                return self._branch(partial(self._any_of, *branches))
         return self._any_of(*branches, Outcome)
 
     def _loop(self, name: Node | None, items: Sequence[str], body: Node) -> Outcome:
@@ -334,6 +349,9 @@ class ShellRun:
         match line:
             case [] | [":" | "true" | "false", *_]:
                 return Outcome(list(line[:1]) != ["false"])
+            case ["exit", status] if status != "0" and self._is_decided and self._toolkit.questions:
+                self._calls += [refusal(line[0])] * (not self._is_captured and not is_unknown(status))
+                raise Ends("exit")
             case ["exit" | "return" | "break" | "continue" as word, *_]:
                 raise Ends(word)
             case ["echo", *rest]:

@@ -1,7 +1,10 @@
 """Guards in shell scripts: an `if` on nvcc's release, with the statement as each release needs it."""
 
 import re
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from functools import partial
+from typing import Any
 
 from tree_sitter import Node
 
@@ -31,7 +34,19 @@ _VARIABLE = re.compile(r"\$\{?(\w+)")
 
 
 def mend(tree: Tree, faults: Sequence[BuildFault]) -> Iterator[Mend]:
-    return mends(faults, lambda its: _ShellGuards(tree, its).edits(), _test_to_write)
+    return mends(faults, partial(_edits, tree), _test_to_write)
+
+
+def _edits(tree: Tree, faults: Sequence[BuildFault]) -> Sequence[Edit]:
+    """A file that is sourced gets the guard that suits each script which sources it."""
+    compilers: dict[ShellScript, set[Any]] = defaultdict(set)
+    for script, compiler in (each.command.detail for fault in faults for each in fault.objections):
+        compilers[script].add(compiler)
+    outer = [script for script in compilers if script.path != faults[0].finding.path] or list(compilers)
+    first, *others = (tuple(_ShellGuards(tree, faults, it, compilers[it]).edits()) for it in outer)
+    if any(each != first for each in others):
+        raise NoGuard("the scripts that source this file name their nvcc differently")
+    return first
 
 
 def _test_to_write(release: Release) -> str:
@@ -40,11 +55,11 @@ def _test_to_write(release: Release) -> str:
 
 
 class _ShellGuards:
-    def __init__(self, tree: Tree, faults: Sequence[BuildFault]) -> None:
+    def __init__(
+        self, tree: Tree, faults: Sequence[BuildFault], script: ShellScript, compilers: set[Any]
+    ) -> None:
         path = faults[0].finding.path
-        details = [each.command.detail for fault in faults for each in fault.objections]
-        self._script: ShellScript = details[0][0]
-        self._compilers = {compiler for _, compiler in details}
+        self._script, self._compilers = script, compilers
         self._path, self._text = path, script_text(tree, path)
         self._releases = guarded_releases(tree.settings.releases, faults)
         self._splices = splices(self._text, faults)
@@ -92,7 +107,7 @@ class _ShellGuards:
             raise NoGuard("the flag is in a statement that cannot be repeated")
         indent = indent_at(self._text, start)
         probe = (
-            build_text("shell", "probe", nvcc=nvcc) + " || true" * ("pipefail" in self._text)
+            build_text("shell", "probe", nvcc=nvcc) + " || true" * ("pipefail" in self._script.text)
             if nvcc
             else None
         )
@@ -142,6 +157,7 @@ class _ShellGuards:
             words = [
                 it for it in known.get(min(named, default=""), ()) if all(it in known[each] for each in named)
             ]
+            words = words or ["nvcc"] * (named == {"nvcc"})  # It stands inside a string, as for `eval`.
         if any(name in self._script.for_make for word in words for name in _VARIABLE.findall(word)):
             words = []
         for word in sorted(words, key=len):

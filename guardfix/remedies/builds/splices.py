@@ -146,10 +146,12 @@ def _anchor(text: str, objection: Objection) -> Word | None:
 
 def _splices(text: str, objection: Objection) -> Iterator[Splice]:
     words, instead = objection.words, objection.instead or ()
-    written = [text[word.start : word.end] for word in words]
+    written = [text[word.start : word.end] * (word.path == objection.word.path) for word in words]
     spare = ""
     number = re.fullmatch(r"(\d[\d.]*)[af]?(?:\+PTX|-real|-virtual)?", written[-1])
     if number and objection.rule == REJECTED_ARCHITECTURE:
+        if number[1].replace(".", "") not in re.findall(r"\d+", words[-1].text.replace(".", "")):
+            raise NoGuard("the architecture's digits are written apart")
         spare = _spelled_like(number[1], nearest(number_of(number[1]), objection.release))
     if [_QUOTING.sub("", each) for each in written] == [_QUOTING.sub("", word.text) for word in words]:
         yield from (Splice(word.start, word.end, ()) for word in words[:-1])

@@ -7,7 +7,7 @@ from functools import cache, partial
 from itertools import compress, pairwise
 from operator import or_
 
-from guardfix.builds.commands import Command, Objection, Tool
+from guardfix.builds.commands import Command, Objection, Tool, Word
 from guardfix.builds.nvcc_options import (
     CCCL_3,
     WITHOUT_NVTOOLSEXT,
@@ -98,6 +98,9 @@ class _Judged:
         self.standard = next(
             (i for i in reversed(at) if "++" in texts[i] and _STANDARD.match(texts[i])), None
         )
+        # The host compiler preprocesses for nvcc, with its own standard if it is given one.
+        for_host = (i for i, text in enumerate(texts) if "++" in text and _is_for_host(texts, i))
+        self.host_standards = list(for_host) if tool is Tool.NVCC and "std" in self.text else []
         is_strict = "Werror" in self.text and QUIET_VECTORS[2:] not in self.text
         self.stops_at_vectors = is_strict and _stops_at_deprecation(tool, texts, own)
 
@@ -160,18 +163,32 @@ def _rejected(tool: Tool, texts: Sequence[str], release: Release) -> Iterator[_C
 
 
 def _for_cccl(command: Command, needs: SourceNeeds, judged: _Judged) -> Iterator[Objection]:
-    standard = () if judged.standard is None else (command.words[judged.standard],)
-    old = _OLD_STANDARD.fullmatch(standard[0].text) if standard else None
+    standards = [] if judged.standard is None else [command.words[judged.standard]]
+    standards += filter(None, (_standard_in(command.words[at]) for at in judged.host_standards))
+    old = [(word, match) for word in standards if (match := _OLD_STANDARD.search(word.text))]
     lacks_folder = command.tool is Tool.HOST and "cccl" not in judged.text.lower()
     if not old and not lacks_folder:
         return
     if not (why := needs.cccl_include(_units(command, needs), command.release, command.tool is Tool.NVCC)):
         return
-    if old and "IGNORE_DEPRECATED_CPP" not in judged.text:
-        instead = (f"{old[1]}{old[2]}++17",)
-        yield Objection(registry.OLD_STANDARD, command, standard, instead, old[0], why)
+    for word, match in old if "IGNORE_DEPRECATED_CPP" not in judged.text else ():
+        instead = (word.text.replace(match[0], f"{match[1]}{match[2]}++17"),)
+        yield Objection(registry.OLD_STANDARD, command, (word,), instead, match[0], why)
     if lacks_folder:
         yield Objection(registry.CCCL_FOLDER, command, (), (CCCL_FOLDER,), CCCL_FOLDER, why)
+
+
+def _is_for_host(texts: Sequence[str], at: int) -> bool:
+    return texts[at].partition("=")[0] in _TO_HOST or (at > 0 and texts[at - 1] in _TO_HOST)
+
+
+def _standard_in(word: Word) -> Word | None:
+    """The standard among options for the host compiler, on its own if the word is written in one piece."""
+    match = _OLD_STANDARD.search(word.text)
+    if not match or not match[1]:
+        return None
+    own = word._replace(text=match[0], start=word.start + match.start(), end=word.start + match.end())
+    return own if word.end - word.start == len(word.text) else word
 
 
 def _for_vectors(command: Command, needs: SourceNeeds) -> Iterator[Objection]:

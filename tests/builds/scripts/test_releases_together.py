@@ -3,11 +3,13 @@
 import pytest
 
 from guardfix.builds.python.interpreter import PythonRun
-from guardfix.builds.python.source import PythonScript
+from guardfix.builds.python.modules import PythonModules
 from guardfix.builds.scripts.toolkit import AskedToolkit, for_each_release
 from guardfix.builds.shell.interpreter import ShellRun
 from guardfix.builds.shell.source import ShellScript
 from guardfix.catalog.releases import RELEASES
+from guardfix.files.tree import Tree
+from guardfix.model.settings import Settings
 
 MAJORS = len({release.major for release in RELEASES})
 PYTHON = """
@@ -54,8 +56,9 @@ def runs_needed(follow):
         ("os.environ['NVCC_FLAGS'] = f'-DMAJOR={version()[0]}'", MAJORS),
     ],
 )
-def test_python(code, runs):
-    script = PythonScript(PYTHON.format(code))
+def test_python(tmp_path, code, runs):
+    (tmp_path / "setup.py").write_text(PYTHON.format(code))
+    script = PythonModules(Tree(Settings(tmp_path, (tmp_path,), RELEASES)), "setup.py")
     assert runs_needed(lambda toolkit: PythonRun(script, toolkit).calls()) == runs
 
 

@@ -37,6 +37,12 @@ def CUDAExtension(name, sources, extra_compile_args):
         ),
         (f"flags = ' '.join({[gencode(60), gencode(80)]}).split()", gencode(80)),
         ('flags = ["-O2", "-arch=sm_35"]', "-O2 -arch=sm_75"),
+        ('flags = ["-arch=sm_%(n)s" % {"n": 52}]', "-arch=sm_75"),
+        (
+            "class B:\n    GPU = 52\n    @classmethod\n    def flags(cls):\n"
+            '        return [f"-arch=sm_{cls.GPU}"]\nflags = B.flags()',
+            "-arch=sm_75",
+        ),
         ('arch = 52\nflags = ["-arch=sm_%d" % arch]', "-arch=sm_75"),
         (
             'flags = []\nfor n in (50, 70, 86):\n\tflags += ["-gencode", f"arch=compute_{n},code=sm_{n}"]',
@@ -176,3 +182,114 @@ def test_where_nvcc_is_not_known_the_finding_says_what_to_write(tmp_path):
 def test_a_script_that_cannot_be_followed_is_named(tmp_path, script, reason):
     (skipped,) = ScriptProject(tmp_path, {"setup.py": script}).plan().skipped
     assert skipped.path == "setup.py" and reason in skipped.reason
+
+
+LOCATE = """def locate():
+    if "NO_CUDA" in os.environ:
+        return None
+    return {"nvcc": os.path.join(os.environ["CUDA_HOME"], "bin", "nvcc")}
+"""
+BUILD = 'if CUDA:\n    subprocess.check_call([CUDA["nvcc"], *flags])\n'
+LISTED = '[f"-arch=sm_{n}" for n in ARCHS]'
+
+
+@pytest.mark.parametrize(
+    "script",
+    [
+        f'\n# Old GPUs.\nflags = ["-arch=sm_52"]  # Maxwell\n{LOCATE}CUDA = locate()\n{BUILD}',
+        f'def gpus():\n    return ["-arch=sm_52"]\n{LOCATE}CUDA = locate()\nflags = gpus()\n{BUILD}',
+        f'{LOCATE}if os.sep:\n    CUDA = locate()\nelse:\n    CUDA = None\nflags = ["-arch=sm_52"]\n{BUILD}',
+        f'{LOCATE}CUDA = locate()\nflags = ["-arch=sm_52"]\n{BUILD}',
+        f'{LOCATE}CUDA = {{}}\nCUDA.update(locate() or {{}})\nflags = ["-arch=sm_52"]\n{BUILD}',
+    ],
+)
+def test_nvcc_in_a_dictionary_that_a_machine_without_cuda_lacks(tmp_path, script):
+    project = ScriptProject(tmp_path, {"setup.py": f"import os, subprocess\n{script}"})
+    project.apply()
+    assert [project.run(RUN, it) for it in ("12.9", "13.0")] == ["-arch=sm_52", "-arch=sm_75"]
+    assert project.run(RUN, "13.0", NO_CUDA="1") == ""
+
+
+def test_flags_stay_where_something_reads_them_before_nvcc_is_found(tmp_path):
+    script = (
+        f'flags = ["-arch=sm_52"]\ndef show():\n    print(flags)\nshow()\n{LOCATE}CUDA = locate()\n{BUILD}'
+    )
+    plan = ScriptProject(tmp_path, {"setup.py": script}).plan()
+    assert not plan.fixes and "which nvcc" in next(iter(plan.unfixed.values()))
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        {
+            "setup.py": f'from gpus import ARCHS\nimport subprocess\nsubprocess.call(["nvcc", *{LISTED}])\n',
+            "gpus.py": "ARCHS = [52]\n",
+        },
+        {
+            "setup.py": "from tools import cuda as helper\nhelper.compile()\n",
+            "tools/cuda.py": f"{HEAD}def compile(f=['-arch=sm_52']):\n    subprocess.call([NVCC, *f])\n",
+        },
+        {
+            "setup.py": "import sys\nsys.path.append('install')\nimport cuda\nARCHS = [52]\n"
+            "cuda.subprocess.call([cuda.NVCC, *cuda.flags(ARCHS)])\n",
+            "install/cuda.py": f"{HEAD}def flags(ARCHS):\n    return {LISTED}\n",
+        },
+    ],
+)
+def test_flags_that_pass_through_a_module_of_the_tree(tmp_path, files):
+    project = ScriptProject(tmp_path, files)
+    project.apply()
+    assert [project.run(RUN, it, on_path=True) for it in ("12.9", "13.0")] == ["-arch=sm_52", "-arch=sm_75"]
+
+
+def test_numbers_in_a_module_that_does_not_know_nvcc_are_named(tmp_path):
+    files = {"setup.py": f"{HEAD}from gpus import *\nflags = {LISTED}{TAIL}", "gpus.py": "ARCHS = [52]\n"}
+    ((finding, reason),) = ScriptProject(tmp_path, files).plan().unfixed.items()
+    assert finding.path == "gpus.py" and ">= (13, 0)" in reason
+
+
+@pytest.mark.parametrize(
+    ("script", "symbol"),
+    [
+        ("if version() >= (13, 0):\n    raise RuntimeError('too new')\nflags = ['-arch=sm_80']", "raise"),
+        ("assert version()[0] in (11, 12)\nflags = ['-arch=sm_80']", "assert"),
+        ("if 100 <= cuda_ver < 111:\n    flags = ['-arch=sm_80']", "flags"),
+        ("if FLAGS:\n    flags = FLAGS\nelif version() < (13, 0):\n    flags = ['-arch=sm_80']", "flags"),
+        ("if version() < (12, 0):\n    sys.exit('too old')\nflags = ['-arch=sm_80']", None),
+        (
+            "try:\n    assert version()[0] < 13\nexcept AssertionError:\n    pass\nflags = ['-arch=sm_80']",
+            None,
+        ),
+    ],
+)
+def test_a_script_that_stops_on_newer_releases_is_named(tmp_path, script, symbol):
+    plan = ScriptProject(tmp_path, {"setup.py": HEAD + VERSION + script + TAIL}).plan()
+    assert [(it.rule, it.symbol) for it in plan.unfixed] == [("refused-release", symbol)] * bool(symbol)
+
+
+@pytest.mark.parametrize(
+    "flags", [["-Xcompiler", "'-fPIC -std=c++14'"], ["--compiler-options=-std=c++14,-O2"]]
+)
+def test_the_standard_that_nvcc_hands_to_the_host_compiler(tmp_path, flags):
+    files = {"setup.py": f"{HEAD}flags = {flags}{TAIL}", "a.cu": "#include <thrust/sort.h>\n"}
+    project, before = ScriptProject(tmp_path, files), " ".join(flags)
+    project.apply()
+    assert [project.run(RUN, it) for it in ("12.9", "13.0")] == [before, before.replace("14", "17")]
+
+
+@pytest.mark.parametrize(
+    ("call", "count"),
+    [('CUDAExtension("a", SOURCES', 1), ('Extension("a", ["a.cu"]', 1), ('Extension("a", ["b.cpp"]', 0)],
+)
+def test_a_plain_list_of_flags_for_an_extension(tmp_path, call, count):
+    files = {
+        "setup.py": f'# CUDA\n{call}, extra_compile_args=["-std=c++14"])\n',
+        "a.cu": "#include <thrust/sort.h>\n",
+    }
+    assert [it.rule for it in ScriptProject(tmp_path, files).plan().findings] == ["cxx-standard"] * count
+
+
+def test_a_major_and_a_minor_number_are_not_changed_alone(tmp_path):
+    script = f'{HEAD}flags = [f"-arch=sm_{{a}}{{b}}" for a, b in [(6, 0)]]{TAIL}'
+    (reason,) = ScriptProject(tmp_path, {"setup.py": script}).plan().unfixed.values()
+    assert "written apart" in reason and "-arch=sm_75" in reason

@@ -21,6 +21,7 @@ MAJOR = "major=$($NVCC --version | grep release | awk '{print $6}' | cut -c2- | 
         (f'FLAGS=\nLIST="${{ARCHS:-50 70 86}}"\nfor n in $LIST; {LOOP}', gencode(86)),
         (f'FLAGS=\nL=(\n  60\n  70  # Volta\n  86\n)\nfor n in "${{L[@]}}"; {LOOP}', gencode(86)),
         (f"FLAGS=\nfor n in 50 70 86; {LOOP}", gencode(86)),
+        ('eval "$NVCC -arch=sm_52"', "-arch=sm_75"),
         ('n=52\nbuild() { $NVCC -arch=sm_$n "$@"; }\nbuild a.cu', "-arch=sm_75 a.cu"),
         ('case "${MODE:-}" in debug) F=-G ;; *) F=-arch=sm_52 ;; esac\n$NVCC $F', "-arch=sm_75"),
         (
@@ -114,3 +115,44 @@ def test_a_missing_option_is_added(tmp_path):
 def test_a_broken_script_is_named(tmp_path):
     (skipped,) = ScriptProject(tmp_path, {"build.sh": 'if true; then\nnvcc "-arch=sm_35\n'}).plan().skipped
     assert "cannot be parsed" in skipped.reason
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        {
+            "build.sh": f'{HEAD}. "$(dirname "$0")/cfg/gpus"\n$NVCC -arch=sm_$N\n',
+            "cfg/gpus": "N=52\nreturn\nN=35",
+        },
+        {"build.sh": f"{HEAD}source ./flags.sh\n$NVCC $F\n", "flags.sh": "F=-arch=sm_52\n"},
+        {"build.sh": "[ -f env.sh ] && . ./env.sh\n$NVCC -arch=sm_52\n", "env.sh": HEAD},
+        {
+            "build.sh": f'{HEAD}source "cfg/${{SITE:-a}}.conf"\n$NVCC -arch=sm_$N\n',
+            "cfg/a.conf": "N=52\n",
+            "cfg/b.conf": "N=80\nsource cfg/b.conf\n",
+        },
+        {"build.sh": f"{HEAD}timeout 60 env LC_ALL=C nice -n 5 $NVCC -arch=sm_52\n"},
+        {"build.sh": f"{HEAD}${{LAUNCHER:-}} $NVCC -arch=sm_52\n"},
+        {
+            "build.sh": "bash bin/nvcc_wrapper\n",
+            "bin/nvcc_wrapper": f"{HEAD}arch=sm_52\nexec $NVCC -arch=$arch\n",
+        },
+    ],
+)
+def test_sourced_files_and_wrappers(tmp_path, files):
+    project = ScriptProject(tmp_path, files)
+    project.apply()
+    assert [project.run(RUN, it) for it in ("12.9", "13.0")] == ["-arch=sm_52", "-arch=sm_75"]
+
+
+@pytest.mark.parametrize("command", ["docker run image nvcc", "./cuda-cc", "PATH=/opt/bin ssh host nvcc"])
+def test_an_nvcc_that_cannot_be_asked_is_named(tmp_path, command):
+    files = {"build.sh": f"# For CUDA.\n{command} -std=c++14 a.cu\n", "a.cu": "#include <thrust/sort.h>\n"}
+    (reason,) = ScriptProject(tmp_path, files).plan().unfixed.values()
+    assert "which nvcc" in reason and "-std=c++17" in reason
+
+
+def test_a_script_that_stops_on_newer_releases_is_named(tmp_path):
+    script = f"{HEAD}{MAJOR}case $major in\n11|12) $NVCC -arch=sm_80 ;;\n*) echo unknown; exit 1 ;;\nesac\n"
+    (finding,) = ScriptProject(tmp_path, {"build.sh": script}).plan().unfixed
+    assert (finding.rule, finding.line, str(finding.fails_on[0])) == ("refused-release", 7, "13.0")
