@@ -12,12 +12,11 @@ from guardfix.builds.cmake.state import CLEARED, CMakeState
 from guardfix.builds.cmake.syntax import CMakeStatement
 from guardfix.builds.cmake.text import EMPTY, NOWHERE, TRIED, UNKNOWN, UNSET, Traced, joined, made
 from guardfix.builds.cmake.variables import Writes
+from guardfix.builds.nvcc_options import options_in
 
 _COMPUTED = {"list": strings.list_command, "string": strings.string_command, "math": strings.math_command}
 _TRIES_NVCC = re.compile(r"(?i)cuda|nvcc|gencode|sm_|compute_")
-_TRIES_FLAG = re.compile(
-    r"(?i)arch|gencode|sm_|compute_|std=|STANDARD|COMPILE_DEFINITIONS|CUDA_FLAGS|nvtx|nvTools"
-)
+_TRIES_FLAG = re.compile(r"(?i)arch|gencode|sm_|compute_|CUDA_STANDARD|CUDA_FLAGS")
 _ASKS_GPU = re.compile(r" --?run\b|nvidia-smi|__nvcc_device_query")
 _OUTPUTS = ("OUTPUT_VARIABLE", "ERROR_VARIABLE", "RESULT_VARIABLE", "RUN_OUTPUT_VARIABLE")
 
@@ -43,6 +42,8 @@ class Assignments:
             "separate_arguments": self._separated,
             "cmake_parse_arguments": self._parsed,
             "cuda_select_nvcc_arch_flags": self._selected,
+            "cuda_detect_installed_gpus": self._detected,
+            "get_property": self._property,
             "find_library": self._library,
             "find_path": self._header,
             "file": self._file,
@@ -88,9 +89,11 @@ class Assignments:
 
     def _trial(self, statement: CMakeStatement, arguments: list[Traced]) -> Writes:
         words = [each.text for each in arguments]
-        # A try_compile that names no flag only shows that there is a compiler.
-        telling = _TRIES_FLAG if statement.name == "try_compile" else _TRIES_NVCC
-        result = made(TRIED if telling.search(statement.text + "".join(words)) else UNSET)
+        # One that names nothing that a release rejects only shows that there is a compiler.
+        text = " ".join([statement.text, *words, (self._state.value("CMAKE_REQUIRED_FLAGS") or EMPTY).text])
+        names_flag = _TRIES_FLAG.search(text) or any(options_in(text))
+        is_telling = toolkit.NAMES_NVTX.search(text) or (_TRIES_NVCC.search(text) and names_flag)
+        result = made(TRIED if is_telling else UNSET)
         if statement.name == "try_run":  # It asks the GPU, and may find none.
             return self._local(dict.fromkeys((*words[:2], *_after(words, _OUTPUTS)), made(UNSET)))
         return self._local({words[0 if statement.name == "try_compile" else -1]: result})
@@ -142,6 +145,14 @@ class Assignments:
         )
         readable = joined(flags.matches(re.compile(r"(?<=code=)\w+")), " ")
         return self._local({arguments[0].text: flags, f"{arguments[0].text}_readable": readable})
+
+    def _detected(self, statement: CMakeStatement, arguments: list[Traced]) -> Writes:
+        common = toolkit.common_architectures(self._state.release(), self._state.files.origin(statement))
+        return self._local({arguments[0].text: joined(common, ";")})
+
+    def _property(self, _: CMakeStatement, arguments: list[Traced]) -> Writes:
+        name, *which = (each.text for each in arguments)
+        return self._local({name: self._state.value(" ".join(which)) or made(UNSET)})
 
     def _library(self, statement: CMakeStatement, arguments: list[Traced]) -> Writes:
         if not any(

@@ -60,7 +60,9 @@ class CallEffects:
 
 
 def _is_fatal(statement: CMakeStatement) -> bool:
-    return statement.name == "message" and any(a.text == "FATAL_ERROR" for a in statement.arguments[:1])
+    return statement.name == "message" and any(
+        a.text in ("FATAL_ERROR", "SEND_ERROR") for a in statement.arguments[:1]
+    )
 
 
 def _sets_beyond(statement: CMakeStatement) -> bool:

@@ -28,7 +28,7 @@ def generated(value: Traced, language: str, release: Release) -> Traced:
             name, *arguments = map(joined, opened.pop())
             opened[-1][-1].append(_result(name.text, arguments, language, release))
         else:
-            if len(fields) > 1 and joined(fields[0]).text in ("1", UNSET, "BUILD_INTERFACE"):
+            if len(fields) > 1 and joined(fields[0]).text in ("1", UNSET, "BUILD_INTERFACE", "DEVICE_LINK"):
                 position = match.start()  # Their text may hold commas.
             else:
                 fields.append([])
@@ -39,7 +39,7 @@ def _result(name: str, arguments: list[Traced], language: str, release: Release)
     words = [each.text for each in arguments]
     result: bool | None = None
     match name, *words:
-        case "1" | "BUILD_INTERFACE", _:
+        case "1" | "BUILD_INTERFACE" | "DEVICE_LINK", _:
             return arguments[0]
         case _, _ if name == UNSET:
             return arguments[0]

@@ -22,7 +22,8 @@ from guardfix.cpp.text import Unreadable
 
 MOST_STEPS = 200_000
 _DEEPEST_CALL = 40
-_MOST_TURNS = 40  # Of a loop over anything but architectures.
+_MOST_TURNS = 40  # Of a while or a RANGE.
+_MOST_ITEMS = 1000  # Of a loop over anything but architectures.
 _MOST_NESTED_TURNS = 200  # Of loops inside each other, which mostly name generated sources.
 _NAMES_GPU = re.compile(r"(?i)cuda|gpu|cublas|nvcc|nvidia")
 _NAMES_FLAG = re.compile(r"(?:sm|compute)_\d|std=|nvToolsExt")
@@ -127,12 +128,17 @@ class Interpreter:
             if self._steps > MOST_STEPS:
                 raise Unreadable(f"following it takes more than {MOST_STEPS:,} steps")
             definition = self._state.commands.get(statement.name)
-            if definition and definition not in self._running:
+            if definition and (definition not in self._running or self._recurs_on_flags(statement)):
                 self._note(statement)
                 self._call(definition, statement)
             elif handler := self._handler(statement.name):
                 self._note(statement)
                 handler(statement)
+
+    def _recurs_on_flags(self, statement: CMakeStatement) -> bool:
+        """Other recursion is not followed, since what ends it is mostly unknown."""
+        ways = self._variables.each_way(lambda: self._state.arguments(statement))
+        return not self._handler(statement.name) and all(its and _may_be_rejected(its) for _, its in ways)
 
     def _note(self, statement: CMakeStatement) -> None:
         if not (before := self.known.get(statement)):
@@ -319,7 +325,7 @@ class Interpreter:
         is_costly = around > 1 and around * sum(len(items) - 1 for _, items in ways) > _MOST_NESTED_TURNS
         lists: dict[tuple[Traced, ...], int] = {}
         for releases, (name, *items) in ways:
-            if (is_costly or len(items) > _MOST_TURNS) and items and not _may_be_rejected(items):
+            if (is_costly or len(items) > _MOST_ITEMS) and items and not _may_be_rejected(items):
                 items = [made(UNKNOWN)]
             lists[name, *items] = lists.get((name, *items), 0) | releases
         self._turns *= sum(len(items) - 1 for items in lists)
@@ -333,7 +339,7 @@ class Interpreter:
         name, *rest = self._state.arguments(statement) or [made("")]
         words = [each.text for each in rest]
         if "ZIP_LISTS" in words:
-            return name, made(UNSET)
+            return name, made(UNKNOWN)
         if words[:1] == ["RANGE"]:
             numbers = [int(word) for word in words[1:] if re.fullmatch(r"-?\d{1,9}", word)]
             if not numbers or len(numbers) != len(words) - 1:

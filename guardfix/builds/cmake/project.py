@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable
 from fnmatch import fnmatchcase
 from functools import cache, partial
+from itertools import pairwise
 
 from guardfix.builds.cmake import toolkit
 from guardfix.builds.cmake.conditions import compared, truth
@@ -25,6 +26,7 @@ _INITIALISED = (
 )
 _PROPERTIES = (*_INITIALISED, "COMPILE_OPTIONS", "COMPILE_FLAGS", "INTERFACE_COMPILE_OPTIONS")
 _USAGE_PROPERTIES = ("INCLUDE_DIRECTORIES", "LINK_LIBRARIES", "LINK_FLAGS", "LINK_OPTIONS")
+_FORMAT = "CUDA_SOURCE_PROPERTY_FORMAT"  # FindCUDA gives such a source to nvcc.
 _FIND_CUDA = re.compile(r"cuda_(?:add_library|add_executable|wrap_srcs|compile(?:_ptx|_fatbin|_cubin)?)")
 _OLD_STANDARD = re.compile(r"(?:^|\+\+)(?:98|03|0x|11|1y|14)\b")
 _MAKES_TARGET = re.compile(r"add_(?:\w+_)?(?:library|executable|module)")
@@ -54,7 +56,6 @@ class CMakeProject:
         self._has_new_policy = False
         self._in_folder: dict[str, list[CMakeTarget]] = {}
         self._found_by = cache(lambda version: toolkit.found_by(version, state.releases))
-        self._runs_nvcc = cache(lambda its: any(toolkit.NAMES_NVCC.search(a.text) for a in its.arguments))
         self._exists = cache(state.files.tree.exists)
 
     def handler(self, name: str) -> Callable[[CMakeStatement], None] | None:
@@ -82,6 +83,7 @@ class CMakeProject:
     def find_toolkit(self, version: str, statement: CMakeStatement) -> None:
         state = self._state
         if version == toolkit.LANGUAGE and version not in self.versions():
+            self._variables.update(self._initial_values)
             # CMake tries the compiler with the flags that are set by now.
             self._take_flags(self.stand_in(statement), "CMAKE_CUDA_FLAGS")
         for name, values in self._found_by(version).items():
@@ -106,6 +108,12 @@ class CMakeProject:
         held = ((name, value) for its in scopes for name in its.names() for _, value in its.find(name) or ())
         standards = [(name, value) for name, value in held if value and _OLD_STANDARD.search(value.text)]
         self.finders.append(Finder(version, statement, standards))
+
+    def _initial_values(self) -> Writes:
+        state = self._state
+        sources = {"CMAKE_CUDA_FLAGS": "CMAKE_CUDA_FLAGS_INIT", "CMAKE_CUDA_ARCHITECTURES": "ENV{CUDAARCHS}"}
+        given = {name: state.value(source) for name, source in sources.items() if not state.may_have(name)}
+        return {(state.cache, name): value for name, value in given.items() if value}
 
     def stand_in(self, statement: CMakeStatement, is_find_cuda: bool = False) -> CMakeTarget:
         """A target without sources, which has the flags that are set by now."""
@@ -286,9 +294,8 @@ class CMakeProject:
             self._variables.update(partial(self._for_directory, _DIRECTORY_USAGE, statement))
         if kind == "definitions" and any(releases != self._variables.everything for releases, _ in ways):
             self._variables.update(partial(self._with_macros, statement))
-        if statement.name == "add_definitions" and re.search(
-            "std=|arch", statement.text
-        ):  # It takes any flag.
+        takes_any_flag = statement.name == "add_definitions" or statement.name.endswith("link_options")
+        if takes_any_flag and re.search("std=|arch", statement.text):
             self._add_options(statement)
 
     def _with_macros(self, statement: CMakeStatement) -> Writes:
@@ -350,7 +357,7 @@ class CMakeProject:
             values = dict(zip((each.text for each in rest[::2]), rest[1::2], strict=False))
             if "source" in statement.name or words[:1] == ["SOURCE"]:
                 paths = self._paths(arguments[:at])
-                if values.get("LANGUAGE", EMPTY).text == "CUDA":
+                if values.get("LANGUAGE", EMPTY).text == "CUDA" or _FORMAT in values:
                     self.marked_cuda.update(filter(None, paths))
                 has_cuda = any(not path or path.endswith(".cu") or path in self.marked_cuda for path in paths)
                 flags = [value for name, value in values.items() if name.startswith("COMPILE_") and has_cuda]
@@ -373,10 +380,29 @@ class CMakeProject:
                         found[properties, name] = value
             return found
 
-        if any(name in statement.text for name in (*_PROPERTIES, *_USAGE_PROPERTIES, "LANGUAGE")):
+        first = statement.arguments[0].text if statement.arguments else ""
+        if first in ("GLOBAL", "CACHE", "DIRECTORY"):
+            self._variables.update(partial(self._wider_property, statement))
+        elif any(name in statement.text for name in (*_PROPERTIES, *_USAGE_PROPERTIES, "LANGUAGE", _FORMAT)):
             # For the flags of single sources, and of targets that are not known.
             own = self._holder(statement, is_judged=not self.is_tried)
             self._variables.update(writes)
+
+    def _wider_property(self, statement: CMakeStatement) -> Writes:
+        """A global one is kept as a variable, named by the words that get_property() reads it with."""
+        arguments, cache = self._state.arguments(statement), self._state.cache
+        words = [each.text for each in arguments]
+        if "PROPERTY" not in words[:-1]:
+            return {}
+        at = words.index("PROPERTY") + 1
+        slot = {
+            ("GLOBAL", words[at]): (cache, f"GLOBAL PROPERTY {words[at]}"),
+            ("CACHE", "VALUE"): (cache, words[1]),
+            ("DIRECTORY", "COMPILE_OPTIONS"): (self.directory, _OPTIONS),
+        }.get((words[0], words[at]))
+        if slot and "APPEND" in "".join(words[:at]):
+            return self._appended(*slot, arguments[at + 1 :])
+        return {slot: joined(arguments[at + 1 :], ";")} if slot else {}
 
     def _add_custom_command(self, statement: CMakeStatement) -> None:
         def writes() -> Writes:
@@ -386,9 +412,23 @@ class CMakeProject:
                 if argument.text in ("COMMAND", "DEPENDS", "COMMENT", "OUTPUT", "WORKING_DIRECTORY"):
                     is_nvcc = False
                 found += [value] if is_nvcc else []
-                is_nvcc |= bool(toolkit.NAMES_NVCC.search(argument.text))
+                start = next(
+                    (at for at, each in enumerate(value.items()) if toolkit.NAMES_NVCC.search(each.text)),
+                    None,
+                )
+                found += value.items()[start + 1 :] if start is not None and not is_nvcc else []
+                is_nvcc |= start is not None or bool(toolkit.NAMES_NVCC.search(argument.text))
             return {(own.properties, "FLAGS"): joined(found, ";")}
 
-        if self._runs_nvcc(statement) and not self.is_tried:
+        if not self.is_tried and self._runs_nvcc(statement):
             own = self._holder(statement, is_judged=True)
             self._variables.update(writes)
+
+    def _runs_nvcc(self, statement: CMakeStatement) -> bool:
+        """By its own words, or by a variable that holds the whole command."""
+        words = [each.text for each in statement.arguments]
+        programs = (word[2:-1] for before, word in pairwise(words) if before == "COMMAND")
+        held = (value for name in programs for _, value in self._state.scope.find(name) or () if value)
+        return any(
+            map(toolkit.NAMES_NVCC.search, [*words, *(each.text for it in held for each in it.items())])
+        )

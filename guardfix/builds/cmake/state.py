@@ -132,6 +132,8 @@ class CMakeState:
         if is_found and toolkit.NAMES_NVTX.search(name) and f"${{{name}}}" in statement.text:
             return made(toolkit.FOUND_NVTOOLSEXT, reference.origin)
         is_own = statement.name == "set" and statement.arguments[0].text == name  # set(X ${X} more)
+        if not value and not is_own and toolkit.NAMES_NVCC.search(name):
+            return made(f"{UNSET}/nvcc")
         return value or (EMPTY if is_own else made(UNSET))
 
 

@@ -73,13 +73,18 @@ def banner(release: Release) -> str:
     )
 
 
+def common_architectures(release: Release, call: int) -> list[Traced]:
+    """What CMake detects on a machine without a GPU."""
+    newest = "8.6+PTX" if release >= Release(11, 1) else "8.0+PTX" if release.major >= 11 else "7.5+PTX"
+    common = "5.3 6.0 6.1 7.0 7.5" + (" 8.0" if release.major >= 11 else " 3.5 5.0")
+    return [made(name, call) for name in (*common.split(), newest)]
+
+
 def selected_flags(wanted: Traced, release: Release, call: int) -> Traced:
     """The result of cuda_select_nvcc_arch_flags(). On a machine without a GPU, Auto is Common."""
     names = wanted.matches(re.compile(r"[^;\s]+"))
     if wanted.text in ("", UNSET, "Auto", "Common"):
-        newest = "8.6+PTX" if release >= Release(11, 1) else "8.0+PTX" if release.major >= 11 else "7.5+PTX"
-        common = "5.3 6.0 6.1 7.0 7.5" + (" 8.0" if release.major >= 11 else " 3.5 5.0")
-        names = [made(name, call) for name in (*common.split(), newest)]
+        names = common_architectures(release, call)
     elif wanted.text == "All":
         names = [made(name, call) for name in _FAMILIES if name != "Fermi"]
     return joined((flag for name in names for flag in _flags(name)), ";")

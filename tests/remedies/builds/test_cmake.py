@@ -491,6 +491,37 @@ def test_lists_that_meet_in_one_call_are_all_fixed(tmp_path, text):
     assert "sm_52" not in project.configured("13.0")
 
 
+@pytest.mark.parametrize(
+    "text",
+    [
+        "set(ENV{CUDAARCHS} 52)\nenable_language(CUDA)",
+        "set(CMAKE_CUDA_FLAGS_INIT -arch=sm_52)\nenable_language(CUDA)",
+        LANGUAGE + "set_property(CACHE CMAKE_CUDA_ARCHITECTURES PROPERTY VALUE 52)",
+        LANGUAGE
+        + "set_property(GLOBAL PROPERTY G 52)\nget_property(CMAKE_CUDA_ARCHITECTURES GLOBAL PROPERTY G)",
+        LANGUAGE + "set_property(DIRECTORY APPEND PROPERTY COMPILE_OPTIONS -arch=sm_52)",
+        LANGUAGE + "add_link_options($<DEVICE_LINK:-arch=sm_52>)",
+        LANGUAGE
+        + "set(RUN ${CMAKE_CUDA_COMPILER} -arch=sm_52)\nadd_custom_command(OUTPUT o COMMAND ${RUN} a.cu)",
+        LANGUAGE
+        + "check_compiler_flag(CUDA -lineinfo OK)\nif(OK)\nset(CMAKE_CUDA_ARCHITECTURES 52)\nendif()",
+        LANGUAGE + "macro(m n)\nlist(APPEND CMAKE_CUDA_ARCHITECTURES ${n})\nm(${ARGN})\nendmacro()\nm(75 52)",
+    ],
+)
+def test_rarer_ways_to_the_compiler_are_followed(tmp_path, text):
+    project = Project(tmp_path, f"project(p)\n{text}{TARGET}")
+    assert [each.symbol for each in project.plan().findings] == ["sm_52"]
+    project.apply()
+
+
+def test_the_detected_gpus_of_a_machine_without_one_lose_what_is_rejected(tmp_path):
+    detect = 'cuda_detect_installed_gpus(G)\nstring(REPLACE "." "" CMAKE_CUDA_ARCHITECTURES "${G}")'
+    project = Project(tmp_path, f"{LANGUAGE}find_package(CUDA)\nmacro(try_run)\nendmacro()\n{detect}{TARGET}")
+    project.apply()
+    assert "75 80" in (on_13 := project.configured("13.0"))
+    assert "61" not in on_13 and "61" in project.configured("12.0")
+
+
 def test_a_guard_reads_no_version_that_only_another_option_finds(tmp_path):
     text = (
         f"{LANGUAGE}if(BLAS)\nfind_package(CUDAToolkit)\nendif(){TARGET}target_link_libraries(a nvToolsExt)"
@@ -515,7 +546,7 @@ def test_a_list_of_sources_too_long_to_follow_may_have_any_unit(tmp_path, step):
 
 
 def test_sources_that_pass_through_a_long_loop_may_be_any_unit(tmp_path):
-    loop = f"foreach(s {'x.cpp ' * 50}t.cpp)\nlist(APPEND ALL ${{s}})\nendforeach()"
+    loop = f"foreach(s {'x.cpp ' * 1000}t.cpp)\nlist(APPEND ALL ${{s}})\nendforeach()"
     assert symbols(tmp_path, f"{FIND_CUDA}{loop}\nadd_library(a ${{ALL}})") == [(LISTS, "include/cccl")]
 
 

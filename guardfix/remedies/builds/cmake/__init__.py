@@ -23,10 +23,11 @@ from guardfix.rules import registry
 from guardfix.rules.builds.faults import BuildFault
 
 _CHOOSES_COMPILER = re.compile(
-    r"CMAKE_CUDA_COMPILER|CUDA_TOOLKIT_ROOT_DIR|CUDA_NVCC_EXECUTABLE|ENV\{(?:CUDA|PATH)\w*\}"
+    r"CMAKE_CUDA_COMPILER|CUDA_TOOLKIT_ROOT_DIR|CUDA_NVCC_EXECUTABLE|ENV\{(?:CUDA(?!ARCHS)|PATH)\w*\}"
 )
 _NAMES_ITS_TARGET = re.compile(r"(?:_|cuda_|python3?_|pybind11_|nanobind_)?add_(?:library|executable|module)")
 _VERSION_HEADERS = ("thrust/version.h", "cub/version.cuh")
+_DETECTS = "cuda_detect_installed_gpus"
 _Faults = Sequence[BuildFault]
 
 
@@ -156,7 +157,7 @@ class _Mender:
             for each in (each for fault in faults for each in fault.objections):
                 by_release[each.release][statement].append(each)
         is_common = all(each.word.start == first.start for its in by_release.values() for each in its[first])
-        is_common &= first.name == "cuda_select_nvcc_arch_flags"
+        is_common &= first.name in ("cuda_select_nvcc_arch_flags", _DETECTS)
         variants: dict[str, list[Objection]] = defaultdict(list)
         for release in sorted(by_release, reverse=True):
             its = by_release[release]
@@ -173,7 +174,7 @@ class _Mender:
             cases.append((self._test(version, objections, spans), text))
         end = layout.line_end(last.end)
         if is_common:
-            also = layout.own("is_common_list", name=first.arguments[0].text)
+            also = layout.own("is_common_list", name=first.arguments[0].text, is_plain=first.name == _DETECTS)
             return [
                 layout.after(first, layout.choice([(f"{test} AND {also}", text) for test, text in cases]))
             ]
@@ -203,6 +204,9 @@ class _Mender:
         if is_common:
             numbers = "|".join(map(str, sorted({number_of(each.symbol) for each in objections})))
             name = statement.arguments[0].text
+            if statement.name == _DETECTS:
+                dotted = "|".join(f"{each[:-1]}[.]{each[-1]}" for each in numbers.split("|"))
+                return layout.own("without_numbers", numbers=dotted, name=name, value=f"${{{name}}}")
             has_readable = any("arch=compute_" not in each.word.text for each in objections)
             return layout.own(
                 "without_flags", numbers=numbers, name=name, value=f"${{{name}}}", has_readable=has_readable
