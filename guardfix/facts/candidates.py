@@ -16,6 +16,9 @@ from guardfix.files.tree import Tree
 from guardfix.model import Release
 
 NAMESPACES = ("cub", "thrust", "cuda", "cooperative_groups")
+# The libraries' own macros for their namespaces, which projects use too.
+QUALIFIERS = {"CUB_NS_QUALIFIER": "cub", "THRUST_NS_QUALIFIER": "thrust"}
+OPENERS = {"CUB_NAMESPACE_BEGIN": "cub", "THRUST_NAMESPACE_BEGIN": "thrust"}
 ASM = ("asm", "__asm", "__asm__")
 DEVICE_WAIT = "cudaDeviceSynchronize"
 OLD_NODE_PARAMETERS = ("CUDA_KERNEL_NODE_PARAMS_v1", "CUDA_KERNEL_NODE_PARAMS_st")
@@ -92,7 +95,7 @@ class Scanner:
         self._releases = frozenset(releases)
         self._scopes = scoped_words(releases)
         markers = (*NAMESPACES, *ASM, *_BACKEND_MACROS, "error", DEVICE_WAIT, *OLD_NODE_PARAMETERS)
-        self._markers = frozenset(word.encode() for word in markers)
+        self._markers = frozenset(word.encode() for word in (*markers, *QUALIFIERS, *OPENERS))
         self._changing, self._structs = changing_names(releases), struct_names()
         self._wanted = self._changing | self._markers | self._structs | _HALF_TYPES | _LONE_PREFIXES
         self._wanted |= standard_words()
@@ -116,6 +119,7 @@ class Scanner:
             for scope in self._scopes.get(word, "global").split():
                 by_scope[scope].add(word.decode())
         namespaces = frozenset(name for name in markers.intersection(NAMESPACES) if _is_namespace(name, data))
+        namespaces |= {name for macro, name in (QUALIFIERS | OPENERS).items() if macro in markers}
         has_members = namespaces or (path.endswith(CUDA_SUFFIXES) and b"::" in data)
         included = (*tree.included_names(path), *scans.headers_in_macros(data))
         if b"cudaDeviceProp" in found and b"##" in data and scans.pastes_member(data):

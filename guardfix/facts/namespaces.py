@@ -13,7 +13,7 @@ from guardfix.cpp.scopes import local_of
 from guardfix.cpp.syntax import Span, Syntax, flat_syntax
 from guardfix.cpp.text import Source, occurrences
 from guardfix.cpp.tokens import is_identifier, tokens_in
-from guardfix.facts.candidates import NAMESPACES, Hits, Scanner
+from guardfix.facts.candidates import NAMESPACES, OPENERS, QUALIFIERS, Hits, Scanner
 from guardfix.facts.expansions import is_code
 from guardfix.preprocess.program import Program
 
@@ -29,6 +29,7 @@ class Opening(NamedTuple):
     word: str  # What stands for the target. Empty where all in the target can be named bare.
     target: str
     is_block: bool = False
+    end: int = 0  # Of a block that a macro opens, and which the reader does not see.
 
 
 class Namespaces:
@@ -44,6 +45,7 @@ class Namespaces:
             self._openings(source) if hits.namespaces or hits.members else [],
         )
         words = {*hits.namespaces, *(each.word for each in openings if _is_namespace(each.target))}
+        words |= {macro for macro, name in QUALIFIERS.items() if name in hits.namespaces}
         words |= {word for word in hits.members if not lookup(word)} if "" in words else set()
         for target in {each.target for each in openings if _shows_unscanned(each)}:
             named = map(bytes.decode, filter(bytes.isascii, source.derived(words_of)))
@@ -62,6 +64,7 @@ class Namespaces:
     def meaning(self, source: Source, offset: int, written: str) -> Entry | None:
         """The catalogued name that one written so at an offset is."""
         first, colons, rest = written.removeprefix("::").partition("::")
+        first = QUALIFIERS.get(first, first) if colons else first
         if first in NAMESPACES and (entry := lookup(first + colons + rest)):
             return entry
         for opening in reversed(self._openings(source)):
@@ -99,6 +102,8 @@ class Namespaces:
         ):
             return False  # A project may have a `namespace cuda` of its own.
         if opening.is_block:
+            opened = (each for each in self._openings(source) if each.offset < offset < each.end)
+            scope = (*(each.target for each in opened), *scope)
             return f"{'::'.join(scope)}::".startswith(f"{opening.target}::")
         if opening.path != source.path or source.directive_at(offset) or source.directive_at(opening.offset):
             return True
@@ -149,6 +154,9 @@ def _lasting(path: str, code: str) -> list[Opening]:
 def _read(path: str, code: str, earlier: list[Opening]) -> list[Opening]:
     """The earlier ones, and those in some code."""
     found = list(earlier)
+    for macro, target in OPENERS.items():
+        ends = ((at, code.find(macro.replace("BEGIN", "END"), at)) for at in occurrences(code, macro))
+        found += [Opening(path, at, "", target, True, end) for at, end in ends if end > at]
     for at in sorted((*occurrences(code, "namespace"), *occurrences(code, "using"))):
         head, brace, _ = code[at : at + _LONGEST_OPENING].partition(";")[0].partition("{")
         match tokens_in(head) if brace or any(name in head for name in NAMESPACES) or found else []:

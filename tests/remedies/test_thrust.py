@@ -41,6 +41,13 @@ def project_of(tmp_path, code):
         ),
         ("namespace thrust { template <> struct less<A> {}; }", "thrust::less", "13.0"),
         ("template <> struct thrust::iterator_traits<A> {};", "thrust::iterator_traits", "13.0"),
+        ("template <> struct THRUST_NS_QUALIFIER::less<A> {};", "thrust::less", "13.0"),
+        ("THRUST_NAMESPACE_BEGIN\ntemplate <> struct less<A> {};\nTHRUST_NAMESPACE_END", "thrust::less", "13.0"),
+        (
+            "THRUST_NAMESPACE_BEGIN\nnamespace detail { is_pod<A> a; }\nTHRUST_NAMESPACE_END",
+            "thrust::detail::is_pod",
+            "12.6",
+        ),
         ("thrust::plus<int>::result_type a;", "thrust::plus::result_type", "13.0"),
         ("bool a = cub::Traits<float>::PRIMITIVE;", "cub::Traits::PRIMITIVE", "13.0"),
     ],
@@ -56,6 +63,7 @@ def test_what_has_no_stand_in_is_reported(tmp_path, code, symbol, first):
     [
         "thrust::detail::normal_iterator<int *> a;",
         "struct Less : thrust::less<int> {};",
+        "THRUST_NAMESPACE_BEGIN\nstruct B;\nTHRUST_NAMESPACE_END\ntemplate <> struct less<A> {};",
         "namespace mine { template <> struct less<A> {}; }",
         "namespace thrust { namespace detail { struct mine {}; } }\nthrust::detail::mine a;",
         "struct Op { using result_type = int; };\nOp::result_type a;",
