@@ -154,6 +154,8 @@ def _has_fallback(fault: BuildFault) -> bool:
 def _by_hand(fault: BuildFault) -> str:
     if fault.finding.rule == registry.REFUSED_RELEASE:
         return "the project may have a reason: let these releases pass the test, and run guardfix again"
+    if fault.finding.rule == registry.THRUST_IN_CPP:
+        return "compile the C++ files with the host compiler, or give nvcc -U__NVCC__ for them alone"
     if _has_fallback(fault):
         return f"under a test of nvcc's version: {fault.advice}"
     return "the build depends on this option: raise the oldest release, or leave it out under a version test"

@@ -6,6 +6,7 @@ from functools import cache, cached_property
 from typing import TYPE_CHECKING, NamedTuple
 
 from guardfix.catalog import buildsets
+from guardfix.catalog.macros import leads_to
 from guardfix.cpp.nodes import Declaration, Form, Node
 from guardfix.cpp.reader import node_at
 from guardfix.cpp.scans import may_declare_kernel, words_among
@@ -27,6 +28,15 @@ _LIBCUDACXX = frozenset(
     for name in "annotated_ptr atomic barrier cmath functional iterator latch mdspan memory memory_resource "
     "pipeline ptx semaphore stream_ref type_traits utility version".split()
 )
+# On each release, a header that takes __NVCC__ to mean CUDA, though nvcc defines it for C++ units too.
+_LAUNCHER = "thrust/system/cuda/detail/core/triple_chevron_launch.h"
+CUDA_ONLY = {
+    Release(12, 8): _LAUNCHER,
+    Release(12, 9): _LAUNCHER,
+    Release(13, 0): "cuda/__ptx/ptx_helper_functions.h",
+    Release(13, 1): _LAUNCHER,
+    Release(13, 2): _LAUNCHER,
+}
 _DEPRECATED_VECTORS = ("double4", "long4", "ulong4", "longlong4", "ulonglong4")  # From 13.0 on.
 
 
@@ -67,6 +77,16 @@ class SourceNeeds:
                 for header, reach in self._cccl_includes(path, path == unit or by_nvcc):
                     if reach & (builds if self._tree.is_cuda(unit) else builds | _plain(release)):
                         return f"{path} includes <{header}>"
+        return None
+
+    def cuda_only_include(self, units: Sequence[str], release: Release) -> str | None:
+        """Which of these C++ units includes a header that nvcc can only compile as CUDA, in words."""
+        for unit in (each for each in units if not self._tree.is_cuda(each)):
+            for path in sorted(self._cccl_files.of(unit)):
+                for header, reach in self._cccl_includes(path, path == unit):
+                    is_read = reach & _plain(release) and leads_to(header, CUDA_ONLY[release], release)
+                    if is_read and self._cccl_builds(unit) & _plain(release):
+                        return f"{unit} includes <{header}>" + f" through {path}" * (path != unit)
         return None
 
     def _find_cccl_builds(self, unit: str) -> int:

@@ -68,6 +68,10 @@ OLD_STANDARD = _breaking(
 CCCL_FOLDER = _breaking(
     "cccl-folder", "The host compiler is not told where a supported release keeps Thrust, CUB and libcu++"
 )
+THRUST_IN_CPP = _breaking(
+    "thrust-in-cpp",
+    "nvcc compiles a C++ file with Thrust or CUB, which a supported release only takes as CUDA",
+)
 REMOVED_LIBRARY = _breaking("removed-library", "A build file links a library that a supported release lacks")
 REFUSED_RELEASE = _breaking(
     "refused-release", "A build file stops with an error on a newer supported release"

@@ -43,3 +43,19 @@ def test_what_cmake_left_of_its_compiler_check_is_no_source(tmp_path):
     code = "#include <cuda_runtime.h>\nvoid f() { cudaThreadSynchronize(); }\n"
     project = Project(tmp_path, {left: code, "a.cpp": code}, "12.9", "13.0")
     assert [finding.path for finding in project.findings] == ["a.cpp"]
+
+
+@pytest.mark.parametrize(
+    ("recipe", "header", "failing"),
+    [
+        ("nvcc -c $<", "host_vector", ["12.8", "12.9", "13.0", "13.1", "13.2"]),
+        ("nvcc -c $<", "complex", ["13.0", "13.2"]),
+        ("nvcc -c $<", "tuple", []),
+        ("nvcc -x cu -c $<", "host_vector", []),
+        ("nvcc -U__NVCC__ -c $<", "host_vector", []),
+    ],
+)
+def test_nvcc_cannot_take_thrust_in_a_cpp_file(tmp_path, recipe, header, failing):
+    files = {"Makefile": f"all: a.o\n%.o: %.cpp\n\t{recipe}\n", "a.cpp": f"#include <thrust/{header}.h>\n"}
+    found = Project(tmp_path, files, "12.6", "13.3").findings
+    assert [str(release) for each in found for release in each.fails_on] == failing

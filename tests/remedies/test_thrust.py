@@ -42,7 +42,11 @@ def project_of(tmp_path, code):
         ("namespace thrust { template <> struct less<A> {}; }", "thrust::less", "13.0"),
         ("template <> struct thrust::iterator_traits<A> {};", "thrust::iterator_traits", "13.0"),
         ("template <> struct THRUST_NS_QUALIFIER::less<A> {};", "thrust::less", "13.0"),
-        ("THRUST_NAMESPACE_BEGIN\ntemplate <> struct less<A> {};\nTHRUST_NAMESPACE_END", "thrust::less", "13.0"),
+        (
+            "THRUST_NAMESPACE_BEGIN\ntemplate <> struct less<A> {};\nTHRUST_NAMESPACE_END",
+            "thrust::less",
+            "13.0",
+        ),
         (
             "THRUST_NAMESPACE_BEGIN\nnamespace detail { is_pod<A> a; }\nTHRUST_NAMESPACE_END",
             "thrust::detail::is_pod",

@@ -17,6 +17,7 @@ from guardfix.rules import registry
 _MESSAGES = {
     registry.OLD_STANDARD: "{symbol} is too old for Thrust, CUB and libcu++ on CUDA {releases}: {why}",
     registry.CCCL_FOLDER: "the host compiler needs {symbol} on CUDA {releases}: {why}",
+    registry.THRUST_IN_CPP: "nvcc cannot compile Thrust as plain C++ on CUDA {releases}: {why}",
     registry.REMOVED_LIBRARY: "the library {symbol} is gone from CUDA {releases}",
     registry.REFUSED_RELEASE: "the build's own test of the version stops it on CUDA {releases}",
     registry.DEPRECATED_VECTOR: "warnings are errors, and CUDA {releases} deprecates {symbol}: {why}",

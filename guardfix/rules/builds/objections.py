@@ -17,7 +17,8 @@ from guardfix.builds.nvcc_options import (
 )
 from guardfix.builds.targets import TARGET_OPTION, retargeted
 from guardfix.catalog.releases import architectures
-from guardfix.facts.build_needs import FarLaunch, SourceNeeds
+from guardfix.facts.build_needs import CUDA_ONLY, FarLaunch, SourceNeeds
+from guardfix.files.listing import CUDA_SUFFIXES
 from guardfix.model import Release
 from guardfix.rules import registry
 
@@ -30,6 +31,7 @@ _STANDARD = re.compile(r"(--?std=|/std:|)(c|gnu)\+\+\w\w$")
 _OLD_STANDARD = re.compile(r"(--?std[=:]|/std:|)(c|gnu)\+\+(?:98|03|0x|11|1y|14)")
 _NVTOOLSEXT = re.compile(r"(?:-l|CUDA::|(?:.*/)?lib|)nvToolsExt(?:64_1)?(?:\.so[.\d]*|\.lib)?")
 _PASSES_ON = re.compile(r"-X\w+|--?\w+-options")
+_AS_CUDA = re.compile(r"(?:^| )--?x[= ]?cu\b|-U ?__NVCC__|THRUST_DEVICE_SYSTEM")
 _RELOCATABLE = re.compile(r"(?:^| )--?(?:dc|device-c|(?:rdc|relocatable-device-code)[= ]true)(?: |$)")
 _QUIET = frozenset(
     ("-w", "--disable-warnings", "-Wno-deprecated-declarations", "--Wno-deprecated-declarations")
@@ -59,6 +61,7 @@ def objections(
         if not (its := by_identity.get(key := (command.tool, id(command.words)))):
             its = by_identity[key] = judged(command.tool, tuple([word.text for word in command.words]))
         own = tuple([command.words[index] for index in its.suspects])
+        found += _for_cpp_units(command, needs, its) if command.tool is Tool.NVCC else ()
         for release in command.releases:
             changes = its.verdicts.changes(release) if own else ()
             is_new = release >= CCCL_3 and command.tool in (Tool.NVCC, Tool.HOST)
@@ -189,6 +192,17 @@ def _standard_in(word: Word) -> Word | None:
         return None
     own = word._replace(text=match[0], start=word.start + match.start(), end=word.start + match.end())
     return own if word.end - word.start == len(word.text) else word
+
+
+def _for_cpp_units(command: Command, needs: SourceNeeds, judged: _Judged) -> Iterator[Objection]:
+    """No option helps them that would not harm the CUDA units. CMake adds `-x cu` by itself."""
+    units = [each for each in command.sources or () if not each.endswith(CUDA_SUFFIXES)]
+    if not units or command.script.endswith(("CMakeLists.txt", ".cmake")) or _AS_CUDA.search(judged.text):
+        return
+    for release in filter(CUDA_ONLY.__contains__, command.releases):
+        if why := needs.cuda_only_include(units, release):
+            one = command._replace(release=release, alike=())
+            yield Objection(registry.THRUST_IN_CPP, one, (), None, "-x cu", why)
 
 
 def _for_vectors(command: Command, needs: SourceNeeds) -> Iterator[Objection]:
