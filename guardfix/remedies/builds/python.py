@@ -1,15 +1,13 @@
 """Guards in Python build scripts: a test of nvcc's release around the items or strings that it rejects."""
 
 import ast
-import builtins
 import re
 from collections.abc import Iterator, Sequence
-from functools import partial
-from itertools import groupby, takewhile
-from operator import is_not
-from typing import NamedTuple
+from itertools import groupby
+from typing import Any, NamedTuple
 
-from guardfix.builds.python.order import has_value_after, may_reach, may_run_after
+from guardfix.builds.python.names import PythonNames
+from guardfix.builds.python.order import may_run_after
 from guardfix.builds.python.source import PythonScript
 from guardfix.builds.scripts.calls import CMAKE, TORCH
 from guardfix.files.tree import Tree
@@ -29,7 +27,8 @@ from guardfix.remedies.builds.splices import (
 )
 from guardfix.rules.builds.faults import BuildFault
 
-HELPER = "nvcc_release"
+HELPER, PARAMETER = "nvcc_release", "nvcc_path"
+_UNKNOWN_NVCC = "guardfix cannot tell there which nvcc the build uses"
 _LINE_REST = re.compile(r"[ \t]*(?:#[^\r\n]*)?(?:\r\n?|\n)")
 _Part = ast.expr | ast.stmt
 
@@ -65,16 +64,16 @@ class _PythonGuards:
         self._helper = HELPER
         while self._helper in self._script.names:
             self._helper = f"_{self._helper}"
-        self._finder = self._found_by()
+        self._finder, self._names = self._found_by(), PythonNames(self._script, self._compilers)
 
     def edits(self) -> Iterator[Edit]:
         script = self._script
         items = {(it := self._item(each)).node: it for its in self._splices.values() for each in its}
         ordered = sorted(items.values(), key=lambda item: script.span(item.node))
         runs = [[item for _, item in run] for _, run in groupby(enumerate(ordered), _neighbourhood)]
-        for top, its in groupby(runs, lambda run: self._top(run[0].node)):
+        for top, its in groupby(runs, lambda run: self._names.top(run[0].node)):
             yield from self._statement_edits(top, list(its))
-        first = self._top(ordered[0].node)
+        first = self._names.top(ordered[0].node)
         decorators = getattr(first, "decorator_list", [])
         start = script.span(decorators[0])[0] - 1 if decorators else script.span(first)[0]
         if indent_at(self._text[script.span(script.module.body[0])[0] : start], start) != "":
@@ -95,27 +94,54 @@ class _PythonGuards:
         """Flags that are written before the script has found nvcc move down to where it has."""
         span, body = self._script.span, self._script.module.body
 
-        def edits(place: ast.stmt | None) -> list[Edit]:
-            guards = ((it, self._guarded(it, self._compiler_at(place or it[0].node))) for it in runs)
+        def edits(nvcc: str | None) -> list[Edit]:
+            guards = (
+                (it, self._guarded(it, self._compiler_at(it[0].node) if nvcc is None else nvcc))
+                for it in runs
+            )
             return [self._edit(span(it[0].node)[0], span(it[-1].node)[1], text) for it, text in guards]
 
         try:
             return edits(None)
         except NoGuard:
+            if isinstance(top, ast.FunctionDef) and all(
+                self._names.is_in_function(it[0].node) for it in runs
+            ):
+                return [*self._handed_to(top), *edits(PARAMETER)]
             later = body[body.index(top) + 1 :] if isinstance(top, ast.Assign | ast.AnnAssign) else []
-            count = next((at for at, each in enumerate(later) if self._compiler_for(each)), 0)
+            count = next((at for at, each in enumerate(later) if self._names.nvcc_at(each)), 0)
             if not count or not may_run_after(top, later[:count], self._script.module):
                 raise
         rest, target = (_LINE_REST.match(self._text, span(each)[1]) for each in (top, later[count - 1]))
         if not rest or not target or indent_at(self._text, span(top)[0]) != "":
             raise NoGuard("several statements share its line")
         start, moved = self._with_comment(span(top)[0]), self._text[: rest.end()]
-        for edit in reversed(edits(later[count])):
+        for edit in reversed(edits(self._compiler_at(later[count]))):
             moved = moved[: edit.start] + edit.text.decode("latin-1") + moved[edit.end :]
         return [
             self._edit(start, rest.end(), ""),
             self._edit(target.end(), target.end(), f"\n{moved[start:]}"),
         ]
+
+    def _handed_to(self, function: ast.FunctionDef) -> Iterator[Edit]:
+        """A function that cannot name nvcc gets it from its callers."""
+        script, declared = self._script, function.args
+        calls = [script.parents[it] for it in script.parents if getattr(it, "id", None) == function.name]
+        is_plain = not (function.decorator_list or declared.vararg or declared.kwarg or declared.posonlyargs)
+        if not calls or not is_plain or PARAMETER in script.source(function):
+            raise NoGuard(_UNKNOWN_NVCC)
+        for call in calls:
+            if not isinstance(call, ast.Call) or getattr(call.func, "id", None) != function.name:
+                raise NoGuard(_UNKNOWN_NVCC)
+            yield self._last_argument(call, [*call.args, *call.keywords], self._compiler_at(call))
+        yield self._last_argument(function, list(ast.iter_child_nodes(declared)), "None")
+
+    def _last_argument(self, node: _Part, others: Sequence[Any], value: str) -> Edit:
+        after = max((self._script.span(each)[1] for each in others), default=0)
+        after = after or self._text.index("(", self._script.span(node)[0]) + 1
+        if self._text[after:].lstrip(", \t\r\n")[:1] != ")" or ast.GeneratorExp in map(type, others):
+            raise NoGuard(_UNKNOWN_NVCC)
+        return self._edit(after, after, ", " * bool(others) + f"{PARAMETER}={value}")
 
     def _edit(self, start: int, end: int, text: str) -> Edit:
         text = re.sub(r"\r\n?|\n", line_end(self._text), text)
@@ -147,7 +173,7 @@ class _PythonGuards:
             return _Item(node, parent.elts)
         is_append = isinstance(parent, ast.Call) and getattr(parent.func, "attr", "") in ("append", "add")
         if is_append and isinstance(statement := parents[parent], ast.Expr):
-            return _Item(statement, self._block_of(statement))
+            return _Item(statement, self._names.block_of(statement))
         if len(splice.words) > 1 or not (splice.words or splice.spare):
             raise NoGuard("the flag is a value of its own, which cannot be left out or made several")
         return _Item(literal, ())
@@ -208,127 +234,9 @@ class _PythonGuards:
         return f"\n{indent}".join(lines)
 
     def _compiler_at(self, place: _Part) -> str:
-        if (found := self._compiler_for(place)) is None:
-            raise NoGuard("guardfix cannot tell there which nvcc the build uses")
+        if (found := "" if self._finder else self._names.nvcc_at(place)) is None:
+            raise NoGuard(_UNKNOWN_NVCC)
         return found
-
-    def _compiler_for(self, place: _Part) -> str | None:
-        """An expression of the script that gives this build's nvcc at that place."""
-        if self._finder:
-            return ""
-        known = self._script.compilers
-        named = self._compilers - {None} or {
-            name for name, nodes in known.items() if not all(map(self._is_key, nodes))
-        }
-        if None in self._compilers:  # Beside a path, a plain "nvcc" is only its last part, or a key.
-            named = {name for name in named if "/" in name} or named - {"nvcc"} or named
-        nodes = [
-            node for node in known.get(min(named, default=""), ()) if all(node in known[it] for it in named)
-        ]
-        for node in sorted(nodes, key=lambda node: len(ast.unparse(node))):
-            names = (each for each in ast.walk(node) if isinstance(each, ast.Name))
-            if all(self._is_settled(each, place) for each in names) and (text := self._safe(node, place)):
-                return text
-        return '"nvcc"' if self._compilers - {None} == {"nvcc"} else None  # Another module runs it.
-
-    def _is_key(self, node: ast.expr) -> bool:
-        """Or the last part of a path."""
-        parent = self._script.parents[node]
-        is_part = isinstance(parent, ast.BinOp) or node in getattr(parent, "args", [])[1:]
-        return isinstance(parent, ast.Dict | ast.Subscript | ast.Compare) or (
-            is_part and type(node) is ast.Constant
-        )
-
-    def _is_settled(self, name: ast.Name, place: _Part) -> bool:
-        """Whether the name means at that place what it means where it is written, and has its last value."""
-        script, scope = self._script, self._scope_of(name.id, name)
-        if scope is not self._scope_of(name.id, place):
-            return False
-        if not (bindings := self._bindings(name.id, scope)):
-            return hasattr(builtins, name.id)
-        stores = [self._statement(each) for each in bindings if not isinstance(each, ast.arg)]
-        body, top = script.module.body, self._top(place)
-        if (
-            scope is script.module
-            and isinstance(top, ast.FunctionDef | ast.ClassDef)
-            and not top.decorator_list
-        ):
-            # A function may stand before the name's value, if nothing calls it until then.
-            earlier = body[: max(body.index(self._top(each)) for each in stores) + 1]
-            if (
-                top in earlier[:-1]
-                and not may_reach(earlier, {top.name}, earlier)
-                and self._is_in_function(place)
-            ):
-                return has_value_after(name.id, earlier) or any(each in earlier for each in stores)
-        is_bound = len(stores) < len(bindings) or any(self._runs_with(each, place) for each in stores)
-        is_bound = is_bound or has_value_after(name.id, list(self._before(place, scope)))
-        return is_bound and all(script.span(each)[1] <= script.span(place)[0] for each in stores)
-
-    def _safe(self, node: ast.expr, place: _Part) -> str | None:
-        """A build without CUDA may never get to the expression, and must not fail on its copy."""
-        script = self._script
-        if isinstance(node, ast.Name | ast.Constant) or self._runs_with(self._statement(node), place):
-            return script.source(node)
-        match node:
-            case ast.Subscript(ast.Name(name) as holder, ast.Constant() as key):
-                if any(f"{name}[" in it for it, nodes in script.compilers.items() if node in nodes):
-                    return None  # It comes from outside the tree, and may be no dictionary.
-                holder_text = f"({name} or {{}})" if node in script.doubtful else script.source(holder)
-                return f"{holder_text}.get({script.source(key)})"
-        return None
-
-    def _runs_with(self, statement: ast.stmt, place: ast.AST) -> bool:
-        """Whether the statement is in a block around the place."""
-        parents = self._script.parents
-        while place in parents and place not in self._block_of(statement):
-            place = parents[place]
-        return place in parents
-
-    def _before(self, place: ast.AST, scope: ast.AST) -> Iterator[ast.stmt]:
-        """The statements of the scope that run before the place on every way to it."""
-        while place is not scope:
-            if isinstance(place, ast.stmt):
-                yield from takewhile(partial(is_not, place), self._block_of(place))
-            place = self._script.parents[place]
-
-    def _is_in_function(self, place: ast.AST) -> bool:
-        statement = self._statement(place)
-        while not isinstance(parent := self._script.parents[statement], ast.FunctionDef | ast.Module):
-            statement = self._statement(parent)
-        return isinstance(parent, ast.FunctionDef)
-
-    def _block_of(self, statement: ast.stmt) -> list[ast.stmt]:
-        fields = ast.iter_fields(self._script.parents[statement])
-        return next(block for _, block in fields if isinstance(block, list) and statement in block)
-
-    def _scope_of(self, name: str, node: ast.AST) -> ast.AST:
-        while node in self._script.parents:
-            node = self._script.parents[node]
-            if isinstance(node, ast.FunctionDef | ast.Lambda | ast.ClassDef) and self._bindings(name, node):
-                break
-        return node
-
-    def _bindings(self, name: str, scope: ast.AST) -> list[ast.AST]:
-        found: list[ast.AST] = []
-        for node in ast.iter_child_nodes(scope):
-            match node:
-                case ast.Name(bound, ast.Store()) | ast.arg(bound) | ast.FunctionDef(bound) if bound == name:
-                    found.append(node)
-                case ast.alias(imported, alias) if (alias or imported.partition(".")[0]) == name:
-                    found.append(node)
-                case ast.FunctionDef() | ast.Lambda() | ast.ClassDef():
-                    pass
-                case _:
-                    found += self._bindings(name, node)
-        return found
-
-    def _statement(self, node: ast.AST) -> ast.stmt:
-        return node if isinstance(node, ast.stmt) else self._statement(self._script.parents[node])
-
-    def _top(self, node: ast.AST) -> ast.stmt:
-        parent = self._script.parents[node]
-        return self._statement(node) if parent is self._script.module else self._top(parent)
 
 
 def _neighbourhood(numbered: tuple[int, _Item]) -> object:

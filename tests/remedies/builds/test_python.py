@@ -293,3 +293,18 @@ def test_a_major_and_a_minor_number_are_not_changed_alone(tmp_path):
     script = f'{HEAD}flags = [f"-arch=sm_{{a}}{{b}}" for a, b in [(6, 0)]]{TAIL}'
     (reason,) = ScriptProject(tmp_path, {"setup.py": script}).plan().unfixed.values()
     assert "written apart" in reason and "-arch=sm_75" in reason
+
+
+@pytest.mark.parametrize(("declared", "given"), [("", ""), ("a, b=(1, 2),", "len('x')")])
+def test_a_function_gets_nvcc_from_its_caller(tmp_path, declared, given):
+    script = f"""import os, subprocess
+def flags({declared}):
+    return ["-arch=sm_52"]
+def build():
+    nvcc = os.environ["CUDA_HOME"] + "/bin/nvcc"
+    subprocess.check_call([nvcc, *flags({given})])
+build()
+"""
+    project = ScriptProject(tmp_path, {"setup.py": script})
+    project.apply()
+    assert [project.run(RUN, it) for it in ("12.9", "13.0")] == ["-arch=sm_52", "-arch=sm_75"]
