@@ -122,3 +122,11 @@ def test_a_test_of_the_compiler_keeps_its_outcome(fixed):
 )
 def test_the_allocator_loses_its_debug_flag(tmp_path, code, kept):
     assert kept in project_of(tmp_path, f"#include <memory>\n{code}").text("a.cu")
+
+
+def test_a_forward_declaration_gives_way_to_the_header(fixed):
+    files = {
+        "a.h": "namespace thrust {\ntemplate <typename T> struct complex;\n}\nvoid f(thrust::complex<float> &);\n",
+        "a.cu": '#include "a.h"\n#include <thrust/complex.h>\nvoid f(thrust::complex<float> &) {}\n',
+    }
+    assert "#include <thrust/complex.h>" in fixed(files, "12.0", "12.9", flags=FLAGS).text("a.h")

@@ -10,8 +10,10 @@ from guardfix.catalog.macros import headers_included_by
 from guardfix.cpp.nodes import Declaration, Form
 from guardfix.cpp.reader import declaration_at
 from guardfix.cpp.text import Source
+from guardfix.facts.own import is_forward
 from guardfix.facts.signatures import kind_of, shapes, structs_in
 from guardfix.facts.use import Use
+from guardfix.model import Release
 from guardfix.model.reach import Reach, both, options_for, union
 from guardfix.preprocess.includes import Outside
 from guardfix.preprocess.program import Program
@@ -20,6 +22,9 @@ from guardfix.rules.own_operators import clashing_operators
 from guardfix.rules.reference import Reference
 from guardfix.rules.registry import REDECLARED
 
+# From these on, the library's names are in an inline namespace.
+_INLINE_NAMESPACE = {"cub": Release(12, 2), "thrust": Release(12, 4)}
+
 
 def _redeclarations(reference: Reference) -> Iterator[Use]:
     program, entry, reach = reference.program, reference.entry, reference.reach
@@ -27,12 +32,28 @@ def _redeclarations(reference: Reference) -> Iterator[Use]:
     if not (own := reference.declaration) or own.scope != tuple(entry.name.split("::")[:-1]):
         return
     declaration = declaration_at(program.syntax(source, name.start), name.start)
+    if (
+        entry.library in _INLINE_NAMESPACE
+        and entry.kind is Kind.TYPE
+        and is_forward(own, entry.name.rpartition("::")[2])
+    ):
+        yield from _declared_ahead(reference)
+        return
     clashing = _clashing_builds(declaration, entry) if declaration and not declaration.is_template else 0
     if failing := both(reach, clashing & program.selected & ~_doubtful_builds(entry)):
         including = _builds_including(program, source, entry)
         if failing := reference.reachable.as_project_defines(both(failing, including)):
             has_option = options_for(failing) != options_for(reach)
             yield Use(source, name, entry, REDECLARED, clashing, reach, failing, has_option=has_option)
+
+
+def _declared_ahead(reference: Reference) -> Iterator[Use]:
+    """`namespace thrust { template <class T> struct complex; }` is a second class beside the library's."""
+    program, entry, (source, name) = reference.program, reference.entry, reference.mention[:2]
+    clashing = buildsets.between(_INLINE_NAMESPACE[entry.library], None) & usable(entry)
+    failing = both(reference.reach, clashing & program.selected)
+    if failing := both(failing, _builds_including(program, source, entry)):
+        yield Use(source, name, entry, REDECLARED, clashing, reference.reach, failing)
 
 
 def _clashing_builds(declaration: Declaration, entry: Entry) -> int:
