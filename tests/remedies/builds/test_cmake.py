@@ -36,7 +36,7 @@ macro(find_package name)
   include(FindCUDA/select_compute_arch)
 endmacro()
 foreach(name add_library cuda_add_library add_compile_options target_compile_options target_link_libraries
-    target_include_directories set_target_properties set_property find_path)
+    target_include_directories set_target_properties set_property find_path add_custom_command)
   function(${name})
     string(APPEND LOG ";${ARGN}")
     set(LOG "${LOG}" PARENT_SCOPE)
@@ -520,6 +520,16 @@ def test_the_detected_gpus_of_a_machine_without_one_lose_what_is_rejected(tmp_pa
     project.apply()
     assert "75 80" in (on_13 := project.configured("13.0"))
     assert "61" not in on_13 and "61" in project.configured("12.0")
+
+
+def test_the_nvcc_that_a_project_finds_itself_is_asked(tmp_path):
+    text = "project(p)\nfind_program(NVCC nvcc)\nset(CUDA_NVCC_FLAGS -arch=sm_52)\n"
+    project = Project(tmp_path, text + "add_custom_command(OUTPUT o COMMAND ${NVCC} ${CUDA_NVCC_FLAGS} a.cu)")
+    project.apply()
+    assert [project.configured(each).split()[0] for each in ("12.0", "13.0")] == [
+        "-arch=sm_52",
+        "-arch=sm_75",
+    ]
 
 
 def test_a_guard_reads_no_version_that_only_another_option_finds(tmp_path):

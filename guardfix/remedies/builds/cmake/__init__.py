@@ -9,7 +9,7 @@ from functools import cache
 from guardfix.builds.cmake.files import CMakeFiles
 from guardfix.builds.cmake.syntax import CMakeStatement
 from guardfix.builds.cmake.targets import CMakeDetail
-from guardfix.builds.cmake.toolkit import FIND_CUDA, INCLUDE_FOLDERS, LANGUAGE
+from guardfix.builds.cmake.toolkit import FIND_CUDA, INCLUDE_FOLDERS, LANGUAGE, NAMES_NVCC
 from guardfix.builds.commands import Objection, Tool
 from guardfix.builds.targets import number_of
 from guardfix.cpp.text import readable
@@ -111,7 +111,9 @@ class _Mender:
         version, probe = version_at(statement, objections, layout.text), None
         if not version and (late := self._after_finding(statement, faults)):
             return late
-        if not version and (probe := self._probe(statement, objections)):
+        if not version and (
+            probe := self._own_probe(statement, objections) or self._probe(statement, objections)
+        ):
             version = PROBED
         try:
             edits = self._guarded(block, version or (*wanted_versions(objections[0]), LANGUAGE)[0])
@@ -252,6 +254,23 @@ class _Mender:
         text = "\n".join(layout.choice([(test, "\n".join(bodies))]) for test, bodies in cases.items())
         return Mend(tuple(faults), (layout.after(finder.statement, text),))
 
+    def _own_probe(self, statement: CMakeStatement, objections: Sequence[Objection]) -> Edit | None:
+        """Asks the nvcc that custom commands run, if the same file has searched for it by then."""
+        arguments = (a.text for each in objections for a in each.command.detail.statement.arguments)
+        programs, file = set(filter(NAMES_NVCC.search, arguments)), self._files.get(statement.path)
+        is_custom = all(each.command.detail.statement.name.startswith("add_custom_") for each in objections)
+        if not is_custom or len(programs) != 1 or not file:
+            return None
+        nvcc = programs.pop()
+        setters = [
+            each for each in file.statements if each.arguments and f"${{{each.arguments[0].text}}}" == nvcc
+        ]
+        searches = [each for each in setters if each.name in ("find_program", "set")]
+        if not searches or searches[-1].start > statement.start or searches[-1] not in file.body:
+            return None
+        layout = self._layout(statement.path)
+        return layout.after(searches[-1], layout.own("probe", nvcc=nvcc, is_find_cuda=False))
+
     def _probe(self, statement: CMakeStatement, objections: Sequence[Objection]) -> Edit | None:
         """Asks nvcc itself, if the build finds it later and does not choose it in between."""
         detail: CMakeDetail = objections[0].command.detail
@@ -270,7 +289,9 @@ class _Mender:
         for place in (outermost, statement):
             if choices.get(place, 0) >= choices[finder.statement if place in choices else None]:
                 layout = self._layout(place.path)
-                return layout.before(place, layout.own("probe", is_find_cuda=finder.version == FIND_CUDA))
+                return layout.before(
+                    place, layout.own("probe", nvcc="", is_find_cuda=finder.version == FIND_CUDA)
+                )
         return None
 
 
