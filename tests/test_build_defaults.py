@@ -144,6 +144,14 @@ def test_architectures_are_those_after_the_fix_and_a_second_run_agrees(tmp_path,
     assert symbols(plan_of(tmp_path, patched_files(plan, plan.fixes), "11.7", "13.0")) == []
 
 
+@pytest.mark.parametrize("others", [{}, {"b.cu": KERNEL}])
+def test_a_fix_serves_the_architectures_that_are_not_built_too(tmp_path, others):
+    wide = plan_of(tmp_path, others)
+    narrow = plan_of(tmp_path, make("FLAGS = -arch=sm_70\n"))
+    assert narrow.taken
+    assert patched_files(narrow, narrow.fixes) == patched_files(wide, wide.fixes) != {}
+
+
 def test_a_finding_keeps_its_fingerprint(tmp_path):
     [wide] = plan_of(tmp_path, {}).findings
     [narrow] = plan_of(tmp_path, make("FLAGS = -arch=sm_70\n")).findings

@@ -21,8 +21,8 @@ from guardfix.rules.registry import Reads
 
 if TYPE_CHECKING:
     from guardfix.engine.analysis import Analysis
-    from guardfix.engine.build_defaults import BuildDefaults
     from guardfix.engine.build_files import BuildFiles
+    from guardfix.engine.narrowing import Narrower
 
 # Loaded while the first core would only wait for the scan.
 _NEEDED_LATER = (
@@ -146,11 +146,12 @@ class Engine:
 
         return BuildFiles(self._tree, scripts, lambda: self._analysis.program)
 
-    def _defaults(self) -> "BuildDefaults":
+    def _defaults(self) -> "Narrower":
         from guardfix.engine.build_files import defaults_of
+        from guardfix.engine.narrowing import Narrower
 
         is_whole = self.settings.paths == (self.settings.root,) and not self.settings.excludes
-        return defaults_of(self._tree, self._build_files if is_whole else None)
+        return Narrower(defaults_of(self._tree, self._build_files if is_whole else None))
 
     @cached_property
     def _analysis(self) -> "Analysis":

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import closing, suppress
-from functools import cached_property, partial
+from functools import cache, cached_property, partial
 from typing import TYPE_CHECKING, NamedTuple
 
 from guardfix.cpp.text import Unreadable
@@ -15,15 +15,15 @@ from guardfix.facts.oracle import Oracle
 from guardfix.facts.services import Facts
 from guardfix.facts.use import Use
 from guardfix.model import Edit, Finding, Fix, Progress, Safety, Taken
-from guardfix.model.reach import TooComplex
+from guardfix.model.reach import EVERY, TooComplex, both
 from guardfix.preprocess.program import Program
 from guardfix.rules.audit.run import Audit
-from guardfix.rules.findings import finding_of
+from guardfix.rules.findings import depends_on_architecture, finding_of
 from guardfix.rules.registry import Reads
 from guardfix.rules.search import locate, operators_reached
 
 if TYPE_CHECKING:
-    from guardfix.engine.build_defaults import BuildDefaults
+    from guardfix.engine.narrowing import Narrower
     from guardfix.engine.planner import Planner
 
 _TROUBLE = (Unreadable, TooComplex, RecursionError)
@@ -44,10 +44,10 @@ class Analysis:
         program: Program,
         scanner: Scanner,
         suspects: Mapping[Reads, Sequence[str]],
-        defaults: Callable[[], "BuildDefaults"],
+        defaults: Callable[[], "Narrower"],
     ) -> None:
         """The `defaults` are only asked for if a finding depends on an architecture or an option."""
-        self._suspects, self._defaults = suspects, defaults
+        self._suspects, self._defaults = suspects, cache(defaults)
         self.taken: tuple[Taken, ...] = ()
         self.program, self._tree, self._scanner = program, program.tree, scanner
         self._facts = Facts(program, scanner, Oracle())
@@ -58,19 +58,9 @@ class Analysis:
         with closing(self._facts.oracle):
             uses, unfixable = self._locate(hits, report)
             verdicts = Audit(self._facts, self._all_uses, self._suspects).verdicts()
-            if paths := self._narrow([*uses.values(), *unfixable]):
-                fewer, left = self._locate(hits, report)
-                # Another file may have a macro that only these expand, and that others could.
-                uses = {
-                    use: f
-                    for its in (uses, fewer)
-                    for use, f in its.items()
-                    if (f.path in paths) == (its is fewer)
-                }
-                unfixable = {
-                    f: its[f] for its in (unfixable, left) for f in its if (f.path in paths) == (its is left)
-                }
-                self._all_uses = list(uses)
+            if not self.program.alone:
+                uses, unfixable = self._with_macros(uses, unfixable, partial(self._locate, hits, report))
+                uses = self._with_architectures(uses)
         targets = set(self._tree.targets)
         uses = {use: finding for use, finding in uses.items() if use.source.path in targets}
         wanted = suppression.wanted(
@@ -86,29 +76,42 @@ class Analysis:
                 others[wanted[finding]] = redaction.text(self._offer_repair(wanted[finding], edits, reason))
         return Found({use: wanted[finding] for use, finding in uses.items() if finding in wanted}, others)
 
-    def _locate(
-        self, hits: Mapping[str, Hits], report: Progress
-    ) -> tuple[dict[Use, Finding], Mapping[Finding, str]]:
+    def _locate(self, hits: Mapping[str, Hits], report: Progress) -> Found:
         is_shared = any(its.half_types for its in hits.values()) and second_core.pays_for(self._tree)
         following = partial(operators_reached, self._facts, hits, hits)
         with Errand(self._tree, following, is_shared) as operators:
             self._all_uses, unfixable = locate(
                 self._facts, hits, lambda done: report("Locating", done, len(hits)), operators.result
             )
-        return {use: finding_of(self.program, use) for use in self._all_uses}, unfixable
+        return Found({use: finding_of(self.program, use) for use in self._all_uses}, unfixable)
 
-    def _narrow(self, findings: Sequence[Finding]) -> set[str]:
-        """The files with findings for which the build files rule out some builds."""
-        conditional = [finding for finding in findings if finding.condition]
-        if not conditional or self.program.alone:
-            return set()
-        from guardfix.engine.narrowing import narrowed
+    def _with_macros(
+        self, uses: dict[Use, Finding], unfixable: dict[Finding, str], locate_again: Callable[[], Found]
+    ) -> Found:
+        """Only files with a conditional finding of their own change, as in a run on one of them."""
+        paths = {finding.path for finding in (*uses.values(), *unfixable) if finding.condition}
+        defines, taken = self._defaults().macros(self.program, paths) if paths else ({}, ())
+        if not taken:
+            return Found(uses, unfixable)
+        self.program, self.taken = self.program.with_macros(defines), tuple(taken)
+        self._facts = Facts(self.program, self._scanner, self._facts.oracle)
+        paths, again = {path for each in taken for path in each.paths}, locate_again()
+        uses = {use: finding for use, finding in uses.items() if finding.path not in paths}
+        uses |= {use: finding for use, finding in again.uses.items() if finding.path in paths}
+        unfixable = {finding: why for finding, why in unfixable.items() if finding.path not in paths}
+        self._all_uses = list(uses)
+        return Found(uses, unfixable | {f: why for f, why in again.others.items() if f.path in paths})
 
-        narrowing, self.taken = narrowed(self.program, conditional, self._defaults())
-        if self.taken:
-            self.program = self.program.narrowed(narrowing)
-            self._facts = Facts(self.program, self._scanner, self._facts.oracle)
-        return {path for each in self.taken for path in each.paths}
+    def _with_architectures(self, uses: dict[Use, Finding]) -> dict[Use, Finding]:
+        """Only the findings are narrowed. A fix that is needed serves every architecture."""
+        paths = {finding.path for finding in uses.values() if depends_on_architecture(finding)}
+        builds, taken = self._defaults().builds(self.program, paths) if paths else ({}, ())
+        self.taken += tuple(taken)
+        return {
+            use: finding_of(self.program, use, builds[finding.path]) if finding.path in builds else finding
+            for use, finding in uses.items()
+            if both(use.failing, builds.get(finding.path, EVERY))
+        }
 
     def fix(self, found: Found, report: Progress) -> tuple[list[Fix], dict[Finding, str]]:
         """The fixes, and each finding that has none, with the reason."""

@@ -6,44 +6,55 @@ from functools import cache
 
 from guardfix.catalog import buildsets
 from guardfix.engine.build_defaults import BuildDefaults
-from guardfix.model import Finding, Release, Taken
+from guardfix.model import Release, Taken
 from guardfix.model.settings import Define
 from guardfix.model.wording import spans
 from guardfix.preprocess.program import Program
-from guardfix.preprocess.units import Narrowing
+
+_Sources = dict[tuple[str, tuple[str, ...]], set[str]]  # What was taken from which scripts, for which files.
 
 
-def narrowed(
-    program: Program, findings: Sequence[Finding], defaults: BuildDefaults
-) -> tuple[Narrowing, tuple[Taken, ...]]:
-    """A file's result depends on its own findings alone, so it is the same in a run on that file."""
-    builder, settings = program.unit_builder, program.tree.settings
-    architectures, defines = cache(defaults.architectures), cache(defaults.defines)
-    builds, macros = dict[str, int](), dict[str, tuple[Define, ...]]()
-    taken: dict[tuple[str, tuple[str, ...]], set[str]] = defaultdict(set)
-    by_architecture = {each.path for each in findings if depends_on_architecture(each)}
-    for path in sorted({finding.path for finding in findings}):
-        units = {*builder.includers.roots(path), *[path] * bool(defaults.scripts(path))}
-        for unit in units - builder.commands.keys():
-            if its := tuple(each for each in defines(unit) if defaults.others.files_naming(each.name)):
-                macros[unit] = its
-                taken[
-                    ", ".join(_described(each, settings.releases) for each in its), defaults.scripts(unit)
-                ].add(path)
-        if path not in by_architecture or settings.architectures or not units.isdisjoint(builder.commands):
-            continue
-        for_nvcc = [unit for unit in units if program.tree.is_cuda(unit) or defaults.meets_nvcc(unit)]
-        if for_nvcc and all(map(architectures, for_nvcc)) and not defaults.others.is_public(path):
-            targets = _joined(list(map(architectures, for_nvcc)))
-            if targets:
-                builds[path] = _builds(targets)
+class Narrower:
+    def __init__(self, defaults: BuildDefaults) -> None:
+        self._defaults = defaults
+        self._architectures, self._defines = cache(defaults.architectures), cache(defaults.defines)
+
+    def macros(
+        self, program: Program, paths: Iterable[str]
+    ) -> tuple[dict[str, tuple[Define, ...]], list[Taken]]:
+        """For each unit of these files, the macros that follow from the release and that a source names."""
+        defaults, releases = self._defaults, program.tree.settings.releases
+        found, taken = dict[str, tuple[Define, ...]](), _Sources()
+        for path in paths:
+            for unit in self._units(program, path) - program.unit_builder.commands.keys():
+                if its := tuple(it for it in self._defines(unit) if defaults.others.files_naming(it.name)):
+                    found[unit], what = its, ", ".join(_described(each, releases) for each in its)
+                    taken.setdefault((what, defaults.scripts(unit)), set()).add(path)
+        return found, _sorted(taken)
+
+    def builds(self, program: Program, paths: Iterable[str]) -> tuple[dict[str, int], list[Taken]]:
+        """For each of these files that is only compiled for some architectures, its builds."""
+        defaults, settings = self._defaults, program.tree.settings
+        found, taken = dict[str, int](), _Sources()
+        for path in () if settings.architectures else paths:
+            units = self._units(program, path)
+            for_nvcc = [unit for unit in units if program.tree.is_cuda(unit) or defaults.meets_nvcc(unit)]
+            is_known = for_nvcc and units.isdisjoint(program.unit_builder.commands)
+            if not is_known or not all(map(self._architectures, for_nvcc)) or defaults.others.is_public(path):
+                continue
+            if targets := _joined(list(map(self._architectures, for_nvcc))):
+                found[path] = _builds(targets)
                 scripts = tuple(sorted({each for unit in for_nvcc for each in defaults.scripts(unit)}))
-                taken[_listed(targets, settings.releases), scripts].add(path)
-    return Narrowing(builds, macros), tuple(Taken(*key, tuple(sorted(taken[key]))) for key in sorted(taken))
+                taken.setdefault((_listed(targets, settings.releases), scripts), set()).add(path)
+        return found, _sorted(taken)
+
+    def _units(self, program: Program, path: str) -> set[str]:
+        """A file that others include may also be compiled on its own."""
+        return {*program.unit_builder.includers.roots(path), *[path] * bool(self._defaults.scripts(path))}
 
 
-def depends_on_architecture(finding: Finding) -> bool:
-    return any(word in (finding.condition or "") for word in ("__CUDA_ARCH__", "the architecture"))
+def _sorted(taken: _Sources) -> list[Taken]:
+    return [Taken(*key, tuple(sorted(taken[key]))) for key in sorted(taken)]
 
 
 def in_order(names: Iterable[str]) -> tuple[str, ...]:

@@ -12,7 +12,7 @@ from guardfix.model import LANGUAGES
 from guardfix.model.reach import EVERY, Reach, TooComplex, both, bounded, either, ever, loose_union
 from guardfix.preprocess.includes import Includes, Outside, folder_for
 from guardfix.preprocess.predefined import Versions
-from guardfix.preprocess.units import Narrowing, Unit, Units, compile_commands, one_per_language
+from guardfix.preprocess.units import Tied, Unit, Units, compile_commands, one_per_language
 from guardfix.preprocess.visits import Memory, Visit, Walked
 from guardfix.preprocess.walk import Walk
 
@@ -31,7 +31,7 @@ class Program:
         tree: Tree,
         alone: bool = False,
         commands: "Mapping[str, list[Command]] | None" = None,
-        narrowing: Narrowing | None = None,
+        tied: Tied | None = None,
     ) -> None:
         """With `alone`, each file is taken for a unit, which spares the search for who includes it."""
         self.tree, self.alone = tree, alone
@@ -39,10 +39,7 @@ class Program:
         self.sampled: set[str] = set()  # Headers of which only some units were walked.
         self.includes = Includes(tree)
         self.unit_builder = Units(
-            tree,
-            self.includes,
-            compile_commands(tree) if commands is None else commands,
-            narrowing or Narrowing(),
+            tree, self.includes, compile_commands(tree) if commands is None else commands, tied or {}
         )
         self._memory = Memory()
         self._walked: dict[tuple[str, int, int], Walked | None] = {}
@@ -59,7 +56,7 @@ class Program:
     def with_files(self, files: Mapping[str, bytes]) -> "Program":
         """The program with other contents for some files. It reuses all that they are no part of."""
         builder = self.unit_builder
-        other = Program(self.tree.with_files(files), False, builder.commands, builder.narrowing)
+        other = Program(self.tree.with_files(files), False, builder.commands, builder.tied)
         other._memory, other._views = self._memory.without(set(files)), self._views
         other._walked = {
             key: walked
@@ -70,16 +67,12 @@ class Program:
             other.includes, other.unit_builder.includers = self.includes, self.unit_builder.includers
         return other
 
-    def narrowed(self, narrowing: Narrowing) -> "Program":
-        other = Program(self.tree, self.alone, self.unit_builder.commands, narrowing)
+    def with_macros(self, tied: Tied) -> "Program":
+        other = Program(self.tree, self.alone, self.unit_builder.commands, tied)
         other.includes, other.unit_builder.includers = self.includes, self.unit_builder.includers
         other._memory, other._views = self._memory, self._views
-        other._walked = {key: its for key, its in self._walked.items() if key[0] not in narrowing.defines}
+        other._walked = {key: its for key, its in self._walked.items() if key[0] not in tied}
         return other
-
-    def built(self, path: str) -> int:
-        """All builds, less the architectures for which the file is never compiled."""
-        return self.unit_builder.narrowing.builds.get(path, EVERY)
 
     def _includes_the_same(self, patched: Tree, path: str) -> bool:
         """Of the project's own files."""
@@ -169,9 +162,9 @@ class Program:
 
     def _alive_in(self, source: Source) -> list[tuple[Visit, Reach]]:
         if source not in self._alive:
-            visits, built = self.visits(source.path).items(), self.built(source.path)
+            visits = self.visits(source.path).items()
             self._alive[source] = [
-                (visit, both(loose_union(each.alive for each in units), built)) for visit, units in visits
+                (visit, loose_union(each.alive for each in units)) for visit, units in visits
             ]
         return self._alive[source]
 

@@ -37,18 +37,14 @@ class Unit(NamedTuple):
     entry: int = 0  # Which of the file's commands in compile_commands.json.
 
 
-class Narrowing(NamedTuple):
-    """What the build files prove."""
-
-    builds: Mapping[str, int] = {}  # For a file, the only builds that read it.
-    defines: Mapping[str, tuple[Define, ...]] = {}  # For a unit, the macros that follow from the release.
+Tied = Mapping[str, tuple[Define, ...]]  # For a unit, the macros that its build ties to the release.
 
 
 class Units:
     def __init__(
-        self, tree: Tree, includes: Includes, commands: Mapping[str, list["Command"]], narrowing: Narrowing
+        self, tree: Tree, includes: Includes, commands: Mapping[str, list["Command"]], tied: Tied
     ) -> None:
-        self._tree, self._includes, self.commands, self.narrowing = tree, includes, commands, narrowing
+        self._tree, self._includes, self.commands, self.tied = tree, includes, commands, tied
         self._folders = tuple(tree.real_path(str(folder)) for folder in tree.settings.include_dirs)
         self._configured = predefined.configured(tree.settings.defines)
         self._by_root: dict[str, list[Unit]] = {}
@@ -110,7 +106,7 @@ class Units:
         universe = ~buildsets.PLAIN if language == "cuda" else ~buildsets.NVCC
         is_header = not path.endswith(UNIT_SUFFIXES)
         unit = Unit(path, universe, language, self._folders, self._configured, is_header=is_header)
-        if tied := predefined.configured(self.narrowing.defines.get(path, ())):
+        if tied := predefined.configured(self.tied.get(path, ())):
             # The build files were not read for other back ends.
             tied = {name: its + predefined.as_option(name, ~buildsets.CUDA) for name, its in tied.items()}
             unit = unit._replace(defines=tied | self._configured)

@@ -4,14 +4,16 @@ from guardfix.catalog import buildsets
 from guardfix.cpp.text import Source, readable
 from guardfix.facts.use import Use
 from guardfix.model import Finding, Release
-from guardfix.model.reach import Reach, always, both, describe, either, ever, negated
+from guardfix.model.reach import EVERY, Reach, always, both, describe, either, ever, negated
 from guardfix.preprocess.program import Program
 from guardfix.rules.checks import checks
 
 
-def finding_of(program: Program, use: Use) -> Finding:
+def finding_of(program: Program, use: Use, built: int = EVERY) -> Finding:
+    """`built` leaves out the architectures for which its file is not compiled."""
+    use = use._replace(failing=both(use.failing, built))
     line, column, text = use.source.place(use.name.start)
-    conditions = "; ".join(filter(None, [condition_of(program, use.source, use.failing), use.caveat]))
+    conditions = "; ".join(filter(None, [condition_of(program, use.source, use.failing, built), use.caveat]))
     place, fails_on = (use.source.path, line, column), buildsets.releases_in(ever(use.failing))
     return Finding(*place, use.symbol, use.rule, requirement(use), text, fails_on, conditions or None)
 
@@ -27,10 +29,10 @@ def first_working(use: Use) -> str:
     )
 
 
-def condition_of(program: Program, source: Source, failing: Reach) -> str | None:
+def condition_of(program: Program, source: Source, failing: Reach, built: int = EVERY) -> str | None:
     """What the failure depends on beside the release. None if every build of those releases fails."""
     known = program.options_of_database(source.path)
-    releases, built = buildsets.releases_in(ever(failing)), program.selected & program.built(source.path)
+    releases, built = buildsets.releases_in(ever(failing)), program.selected & built
     sure = always(either(failing, negated(known)))
     certain = [release for release in releases if _is_total(built, sure & ever(failing), release)]
     if len(certain) == len(releases):
@@ -46,6 +48,10 @@ def condition_of(program: Program, source: Source, failing: Reach) -> str | None
         or "build options"
     )
     return f"{text} (always on {_span(certain)})" if certain else text
+
+
+def depends_on_architecture(finding: Finding) -> bool:
+    return any(word in (finding.condition or "") for word in ("__CUDA_ARCH__", "the architecture"))
 
 
 def _is_total(built: int, failing: int, release: Release) -> bool:

@@ -9,13 +9,14 @@ from typing import Protocol
 
 from guardfix.builds.compile_db import Command, commands_for
 from guardfix.engine.build_files import defaults_of
-from guardfix.engine.narrowing import depends_on_architecture, in_order
+from guardfix.engine.narrowing import in_order
 from guardfix.files.listing import HEADER_SUFFIXES, SOURCE_SUFFIXES, UNIT_SUFFIXES
 from guardfix.files.tree import Tree
 from guardfix.model import Finding, Fix, Plan
 from guardfix.model.edits import patched_files
 from guardfix.model.settings import Define, Settings
 from guardfix.preprocess.units import database_folder
+from guardfix.rules.findings import depends_on_architecture
 from guardfix.rules.registry import BREAKING
 from guardfix.verify.flags import Flags, FromBuild, unit_flags
 from guardfix.verify.trial import Subject
