@@ -126,7 +126,7 @@ def test_the_allocator_loses_its_debug_flag(tmp_path, code, kept):
 
 def test_a_forward_declaration_gives_way_to_the_header(fixed):
     files = {
-        "a.h": "namespace thrust {\ntemplate <typename T> struct complex;\n}\nvoid f(thrust::complex<float> &);\n",
+        "a.h": "namespace thrust {\ntemplate <typename T> struct complex;\n}\n",
         "a.cu": '#include "a.h"\n#include <thrust/complex.h>\nvoid f(thrust::complex<float> &) {}\n',
     }
     assert "#include <thrust/complex.h>" in fixed(files, "12.0", "12.9", flags=FLAGS).text("a.h")
