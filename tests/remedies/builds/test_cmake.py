@@ -43,7 +43,8 @@ foreach(name add_library cuda_add_library add_compile_options target_compile_opt
   endfunction()
 endforeach()
 include(CMakeLists.txt)
-message("${CMAKE_CUDA_ARCHITECTURES};${CMAKE_CUDA_FLAGS};${CUDA_NVCC_FLAGS};${CMAKE_CXX_STANDARD};${LOG}")
+file(WRITE out
+  "${CMAKE_CUDA_ARCHITECTURES};${CMAKE_CUDA_FLAGS};${CUDA_NVCC_FLAGS};${CMAKE_CXX_STANDARD};${LOG}")
 """
 
 
@@ -81,7 +82,7 @@ class Project:
         environment = {"PATH": f"{self.root}/bin:{os.environ['PATH']}"}
         done = subprocess.run(command, cwd=self.root, env=environment, text=True, capture_output=True)
         assert not done.returncode, done.stderr
-        return " ".join(done.stderr.replace(";", " ").split())
+        return " ".join((self.root / "out").read_text().replace(";", " ").split())
 
 
 def gencode(number, code="sm"):
