@@ -52,6 +52,7 @@ class BuildDefaults:
             self._nameless += [] if its[0].sources else [index]
         self._architectures, self._is_settled = cache(self._find_architectures), cache(self._find_settled)
         self._tied, self._files = cache(self._find_tied), cache(self._find_files)
+        self._define = cache(lambda jobs, name: tuple(self._find_define(jobs, name)))
 
     def scripts(self, unit: str) -> tuple[str, ...]:
         """The build files whose commands name it."""
@@ -78,7 +79,7 @@ class BuildDefaults:
         names -= {define.name for define in self._tree.settings.defines}
         if not names or any(map(self._may_compile, self._near(unit))):
             return ()
-        found = tuple(define for name in sorted(names) for define in self._define(jobs, name))
+        found = tuple(define for name in sorted(names) for define in self._define(tuple(jobs), name))
         if not found or not self._is_only_build(unit):
             return ()
         others = self.others
@@ -162,7 +163,7 @@ class BuildDefaults:
             if len(_naming(name).findall(text)) == len(places[name]) and not is_version_macro(name)
         }
 
-    def _define(self, jobs: Sequence[int], name: str) -> Iterable[Define]:
+    def _find_define(self, jobs: Sequence[int], name: str) -> Iterable[Define]:
         def of(command: Command, _: Release) -> str | None:
             return macros_of(command).get(name, (None,))[0]
 
