@@ -97,6 +97,11 @@ class Evaluation:
     def paths(self) -> list[str]:
         return [self.script, *self.events(Event.INCLUDED)]
 
+    def consulted(self) -> list[str]:
+        """The files of the tree that are named in a $(shell) whose output is not known."""
+        names = (name for command in self.events(Event.OPAQUE) for name in plain(command).split())
+        return sorted({path for name in names if "*" not in name for path in self._found(name)})
+
     def origins(self, value: str) -> list[Word]:
         return list(map(self.placed, self.files.marks.origins(value)))
 
@@ -284,8 +289,7 @@ class Evaluation:
         if output is None and self._taint & ASKED:
             self._taint |= LOST
         if output is None:
-            names = plain(command).split() if alike == EVERYONE and "*" not in command else ()
-            self.variables.log += ((Event.CONSULTED, path) for name in names for path in self._found(name))
+            self.variables.log += [(Event.OPAQUE, command)] * (alike == EVERYONE)
             return UNKNOWN
         output = " ".join(output.rstrip("\n").split("\n"))
         return carried_over(command, output) if alike == EVERYONE and _HAS_NUMBER.search(output) else output

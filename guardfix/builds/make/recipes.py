@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import cached_property, partial
-from itertools import chain, takewhile
+from itertools import chain, islice, takewhile
 from typing import NamedTuple
 
 from guardfix.builds.commands import Command, Tool, Word
@@ -19,7 +19,7 @@ from guardfix.builds.nvcc_options import listed_architectures, named_architectur
 from guardfix.files.listing import UNIT_SUFFIXES
 
 _MATTERS = ("nvcc", "NVCC", "nvToolsExt", "-shared", "sm_", "compute_")
-_INCLUDES = re.compile(r"(?:(?i:cuda)\S*|-I\W*|[ \x00])/include")
+_INCLUDES = re.compile(r"(?a)(?:(?i:cuda)\S*|-I\W*|[ \x00])/include")
 _CARRIES_FLAGS = re.compile(r"-gencode|-arch[= ]|--gpu-arch|--generate-code")
 _HOST_UNIT = re.compile(r"\.(?:cpp|cc|cxx)\b")
 _FLAGS = re.compile(r"(?i)(?:nvcc|cuda|cu)_?(?:flags|opt)")
@@ -27,6 +27,7 @@ _VARIES = re.compile(r"\$[@<]\)|\$\([\w-]+ ")  # By target.
 _ONLY_NUMBERS = re.compile(r"[\d\s.]+")
 _MINDS_RELEASE = re.compile(r"(?i)version|release|list-gpu|-ls\b")
 _PREFIX = re.compile(r"(?!@\w+@)[@+-]")  # But not what configure substitutes.
+_MOST_WAYS_DOWN = 10_000
 _BUILT_IN = Text("$(CXX) $(CXXFLAGS) $(CPPFLAGS) -c", None, 0, 0)
 
 _Bindings = tuple[tuple[str, str], ...]
@@ -95,7 +96,7 @@ class Recipes:
             for _, _, call in found
             if call.tool is Tool.NVCC
         ):
-            for path in dict.fromkeys(make.events(Event.CONSULTED)):
+            for path in make.consulted():
                 commands += self._printed(path)
         return commands
 
@@ -137,10 +138,10 @@ class Recipes:
         """None, and each set of variables that some of the rule's targets have."""
         if not (own := self._own_variables):
             return [()]
-        # Prerequisites inherit them, so a pattern rule may get any.
-        names = own if "%" in "".join(target.names) else (*target.names, *self._patterns)
+        # Any target may need a pattern rule.
+        names = self._inherited if "%" in "".join(target.names) else (*target.names, *self._patterns)
         is_covered = bool(target.names) and all(name in own for name in target.names)
-        groups = {id(own[name]): own[name] for name in names if name in own}
+        groups = {id(its): its for name in names for its in self._inherited.get(name, ())}
         return [*([] if is_covered else [()]), *groups.values()]
 
     def _lines(
@@ -223,6 +224,24 @@ class Recipes:
                 found.setdefault(name, []).append(assignment)
         shared: dict[tuple[Assignment, ...], tuple[Assignment, ...]] = {}
         return {name: shared.setdefault(tuple(its), tuple(its)) for name, its in found.items()}
+
+    @cached_property
+    def _inherited(self) -> dict[str, list[tuple[Assignment, ...]]]:
+        """Each target's assignments, for each way down to it from a goal that has some."""
+        own, needs = self._own_variables, dict[str, list[str]]()
+        for target, _ in self._make.rules:
+            for name in target.names:
+                needs.setdefault(name, []).extend(target.prerequisites)
+        found = {name: [its] for name, its in own.items()}
+        pending, shared = list(own.items()), {its: its for its in own.values()}
+        for name, assignments in islice(pending, _MOST_WAYS_DOWN):
+            for needed in needs.get(name, ()):
+                if added := tuple(each for each in own.get(needed, ()) if each not in assignments):
+                    added = shared.setdefault(assignments + added, assignments + added)
+                if (its := added or assignments) not in found.setdefault(needed, []):
+                    found[needed].append(its)
+                    pending += [(needed, its)] * (needed in needs)
+        return found
 
     @cached_property
     def _patterns(self) -> list[str]:

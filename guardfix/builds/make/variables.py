@@ -34,8 +34,8 @@ class Event(Enum):
     TARGET, RECIPE, OWN_VARIABLE = auto(), auto(), auto()
     ASSIGNED, EXPANDED, INCLUDED = auto(), auto(), auto()
     TAKEN, UNTAKEN, LOST = auto(), auto(), auto()
-    STOP, CONSULTED = auto(), auto()  # An $(error); a file of the tree that a $(shell) runs or reads.
     OPTIONAL, MISSING = auto(), auto()  # Arms that the release does not decide; an include that is not found.
+    STOP, OPAQUE = auto(), auto()  # An $(error); a $(shell) whose output is not known.
 
 
 _RULES = (Event.TARGET, Event.RECIPE, Event.OWN_VARIABLE, Event.STOP)

@@ -92,6 +92,8 @@ def project(tmp_path):
         ),
         ("define F\n-arch=sm_70\nendef", "-arch=sm_75"),
         ("a.o: F += -arch=sm_70", "-arch=sm_75"),
+        ("all: F = -arch=sm_70\nall: a.o", "-arch=sm_75"),
+        ("old: N = 70\nold: app\napp: F = -arch=sm_$(N)\napp: a.o", "-arch=sm_75"),
         (
             f"{MAJOR}ifeq ($(shell test $(MAJOR) -ge 12; echo $$?),0)\n"
             "F = -arch=sm_52\nelse\nF = -arch=sm_35\nendif",
@@ -195,6 +197,10 @@ def test_flags_behind_options_are_found_with_their_condition(project):
                 "b.h": THRUST,
             },
             "g++ -IHOME/include -IHOME/include/cccl -c -o b.o b.cpp",
+        ),
+        (
+            {"Makefile": "b.o: b.cpp ; $(CXX) -I$(CUDA_HOME)/include -c b.cpp\n", "b.cpp": THRUST},
+            "g++ -IHOME/include -IHOME/include/cccl -c b.cpp",
         ),
         ("app:\n\tg++ a.o -L$(CUDA_HOME)/lib64 -lnvToolsExt\n", "g++ a.o -LHOME/lib64 -ldl"),
         (
