@@ -27,6 +27,7 @@ _VARIES = re.compile(r"\$[@<]\)|\$\([\w-]+ ")  # By target.
 _ONLY_NUMBERS = re.compile(r"[\d\s.]+")
 _MINDS_RELEASE = re.compile(r"(?i)version|release|list-gpu|-ls\b")
 _PREFIX = re.compile(r"(?!@\w+@)[@+-]")  # But not what configure substitutes.
+_MAY_MATTER = re.compile(r"(?i)\d\.?\d|arch|gencode|nvcc")
 _MOST_WAYS_DOWN = 10_000
 _BUILT_IN = Text("$(CXX) $(CXXFLAGS) $(CPPFLAGS) -c", None, 0, 0)
 
@@ -233,7 +234,13 @@ class Recipes:
             for name in target.names:
                 needs.setdefault(name, []).extend(target.prerequisites)
         found = {name: [its] for name, its in own.items()}
-        pending, shared = list(own.items()), {its: its for its in own.values()}
+        shared = {its: its for its in own.values()}
+        worth = {
+            id(its)
+            for its in shared
+            if any(_MAY_MATTER.search(f"{it.name.raw} {it.value.raw}") for it in its)
+        }
+        pending = [(name, its) for name, its in own.items() if id(its) in worth]
         for name, assignments in islice(pending, _MOST_WAYS_DOWN):
             for needed in needs.get(name, ()):
                 if added := tuple(each for each in own.get(needed, ()) if each not in assignments):
