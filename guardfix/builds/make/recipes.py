@@ -18,6 +18,7 @@ from guardfix.builds.make.variables import Event
 from guardfix.builds.nvcc_options import listed_architectures, named_architectures
 from guardfix.files.listing import UNIT_SUFFIXES
 
+PRINTED = "$(shell)"  # The wrapper of architectures that are written outside the Makefiles.
 _MATTERS = ("nvcc", "NVCC", "nvToolsExt", "-shared", "sm_", "compute_")
 _INCLUDES = re.compile(r"(?a)(?:(?i:cuda)\S*|-I\W*|[ \x00])/include")
 _CARRIES_FLAGS = re.compile(r"-gencode|-arch[= ]|--gpu-arch|--generate-code")
@@ -111,7 +112,7 @@ class Recipes:
         )
         if words and not _MINDS_RELEASE.search(text):
             call = RecipeCall(Tool.ARCHITECTURES, words, words[0], [], None, None, None, set())
-            yield self._command(call, None, (), None)._replace(detail=None)
+            yield self._command(call._replace(wrapper=PRINTED), None, (), None)
 
     def exported(self) -> Iterator[Command]:
         """The flags of a file that runs no nvcc itself, and so keeps them for another."""

@@ -16,7 +16,7 @@ from guardfix.builds.commands import Objection, Tool, Word
 from guardfix.builds.make import note_stale_output
 from guardfix.builds.make.evaluate import GUARD, Evaluation, Handed
 from guardfix.builds.make.marks import plain, unquoted
-from guardfix.builds.make.recipes import MakeSite, nvcc_as_written
+from guardfix.builds.make.recipes import PRINTED, MakeSite, nvcc_as_written
 from guardfix.builds.make.syntax import Assignment, Statement, Text, written_words
 from guardfix.builds.make.variables import Event
 from guardfix.builds.nvcc_options import named_architectures
@@ -69,7 +69,7 @@ class _Makefile:
 
     def mend(self, fault: BuildFault) -> Mend:
         guards: list[Edit] = []
-        if not all(each.command.detail for each in fault.objections):
+        if any(each.command.detail.wrapper == PRINTED for each in fault.objections):
             return Mend((fault,), (), f"{_PRINTED_ADVICE}: {fault.advice}")
         try:
             if fault.finding.rule == registry.CCCL_FOLDER:
@@ -221,10 +221,7 @@ class _Makefile:
         """One definition serves all the guards of the file."""
         if self._probe is None:
             objections = [
-                each
-                for fault in self._faults
-                for each in fault.objections
-                if each.rule != registry.CCCL_FOLDER and each.command.detail
+                o for f in self._faults if f.finding.rule != registry.CCCL_FOLDER for o in f.objections
             ]
             sites = list({id(each.command.detail): each.command.detail for each in objections}.values())
             found = (self._nvcc(site) for site in sites)

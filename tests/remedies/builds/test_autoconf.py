@@ -116,3 +116,15 @@ def test_a_script_in_a_folder_without_units_builds_those_around_it(tmp_path):
         tmp_path, {"config/configure.ac": script, "a.cc": "#include <thrust/sort.h>\n"}
     ).plan()
     assert [finding.symbol for finding in plan.findings] == ["-std=c++11"]
+
+
+@needs_autoconf
+@pytest.mark.parametrize("makefile", ["F = -arch=sm_@SM@\n", "N = @SM@\nF = $(foreach n,$(N),-arch=sm_$n)\n"])
+def test_a_bare_number_counts_if_a_makefile_makes_an_architecture_of_it(tmp_path, makefile):
+    script = "AC_INIT([a], [1])\nAC_PATH_PROG([NVCC], [nvcc], [no], [$CUDA_HOME/bin])\nSM=52\nJOBS=52\n"
+    script += "AC_SUBST(SM)\nAC_SUBST(JOBS)\nAC_CONFIG_FILES([build])\nAC_OUTPUT\n"
+    files = {"configure.ac": script, "Makefile.in": makefile, "build.in": "@NVCC@ @SM@ @JOBS@\n"}
+    project = ScriptProject(tmp_path, files)
+    project.apply()
+    subprocess.run(["autoconf"], cwd=project.root, check=True)
+    assert (project.run(BUILD, "12.9"), project.run(BUILD, "13.0")) == ("52 52", "75 52")
