@@ -15,6 +15,7 @@ from guardfix.builds.scripts.values import Traced, is_nvcc, may_name_nvcc, writt
 from guardfix.cpp.text import Unreadable
 
 _FLAG = re.compile(r"gencode|(?:sm|compute)_\d|CUDA_ARCH")
+_PADDED = re.compile(r"""["']?[xX]["']*\$""")  # As in `test x$NVCC = xno`, which names no program.
 _BACKQUOTED = re.compile(r"(?<!\\)`[^`\n]{2,}(?<!\\)`")
 BLOCKS = frozenset(
     "program if_statement elif_clause else_clause do_group compound_statement subshell case_item".split()
@@ -47,7 +48,7 @@ class ShellScript:
 
     def note_compiler(self, word: str, values: Sequence[str]) -> None:
         """Only a plain variable is split into a launcher, nvcc and its flags."""
-        for value in filter(may_name_nvcc, values):
+        for value in () if _PADDED.match(word) else filter(may_name_nvcc, values):
             line = without_launcher(value.split(maxsplit=2)) if word.startswith("$") else [value]
             if line and is_nvcc(line[0]):
                 self.compilers[str(line[0])][word] = None

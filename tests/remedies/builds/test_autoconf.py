@@ -128,3 +128,12 @@ def test_a_bare_number_counts_if_a_makefile_makes_an_architecture_of_it(tmp_path
     project.apply()
     subprocess.run(["autoconf"], cwd=project.root, check=True)
     assert (project.run(BUILD, "12.9"), project.run(BUILD, "13.0")) == ("52 52", "75 52")
+
+
+def test_a_test_of_the_compilers_name_is_no_second_compiler(tmp_path):
+    script = 'AC_PATH_PROG([NVCC], [nvcc], [no])\ntest x$NVCC = xno && exit\ntest "x$NVCC" = x && exit\n'
+    project = ScriptProject(
+        tmp_path, {"configure.ac": f"{script}NVCCFLAGS=-arch=sm_52\nAC_SUBST(NVCCFLAGS)\n"}
+    )
+    project.apply()
+    assert "`$NVCC --version" in (project.root / "configure.ac").read_text()
