@@ -53,6 +53,9 @@ REDECLARED = _breaking(
 STALE_SPECIALISATION = _breaking(
     "stale-specialisation", "A supported CUDA release no longer takes a specialisation of the project's"
 )
+DEVICE_LAMBDA = _breaking(
+    "device-lambda", "Thrust or CUB of a supported CUDA release needs the result type of a __device__ lambda"
+)
 HEADER_CLASH = _breaking(
     "header-clash", "A supported CUDA release refuses one of its headers after what a unit has before it"
 )

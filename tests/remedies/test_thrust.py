@@ -130,3 +130,34 @@ def test_a_forward_declaration_gives_way_to_the_header(fixed):
         "a.cu": '#include "a.h"\n#include <thrust/complex.h>\nvoid f(thrust::complex<float> &) {}\n',
     }
     assert "#include <thrust/complex.h>" in fixed(files, "12.0", "12.9", flags=FLAGS).text("a.h")
+
+
+def reducing(tmp_path, function):
+    call = f"auto op = {function};\nreturn thrust::reduce(p, p + 8, 0, op);"
+    return project_of(tmp_path, f"#include <thrust/reduce.h>\nint f(int *p, int n) {{\n{call}\n}}")
+
+
+@pytest.mark.parametrize(
+    ("function", "written"),
+    [
+        ("[=] __device__(int a, const int &b) { return a + b * n; }", "[=] __host__ __device__(int a"),
+        ("[] __device__(int a, int b) -> int { return a + b; }", "|| THRUST_VERSION >= 200500"),
+    ],
+)
+def test_the_host_gets_to_see_the_result_type_of_a_device_lambda(tmp_path, function, written):
+    project = reducing(tmp_path, function)
+    project.assert_settled()
+    assert written in project.text("a.cu")
+
+
+@pytest.mark.parametrize(
+    "body",
+    ["(int a, int b) { return g(a); }", "(A a, A b) { return a + b; }", "(int a, int) { return a + K; }"],
+)
+def test_a_lambda_that_may_need_the_device_is_only_reported(tmp_path, body):
+    project = reducing(tmp_path, f"[] __device__{body}")
+    assert (project.symbols, list(project.plan.fixes)) == (["thrust::reduce"], [])
+
+
+def test_a_lambda_for_both_sides_is_left_alone(tmp_path):
+    assert reducing(tmp_path, "[] __host__ __device__(int a, int b) { return a + b; }").symbols == []
