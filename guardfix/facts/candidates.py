@@ -140,7 +140,7 @@ class Scanner:
             pastes=any(b"(%b," % prefix in data for prefix in found & _LONE_PREFIXES)
             or (b"##" in data and any(it.startswith(_PREFIXES) for it in scans.words_before_pastes(data))),
             stops="error" in markers and scans.has_error_after_version_test(data),
-            copies=any(name.endswith(b"/cub/cub.cuh") for name in tree.included_names(path)),
+            copies=any(b"/cub/" in name for name in tree.included_names(path)),
             clashes=any(name == b"cublas.h" or name.startswith(b"nvToolsExt") for name in included)
             or _has_nvtx_macros(data),
             borrowed=self._borrowing(tree).headers_borrowed_by(path),

@@ -1,6 +1,7 @@
 """Remedies for an #include that a release lacks, or that a release needs."""
 
 from collections.abc import Iterator
+from itertools import product
 
 from guardfix.catalog import buildsets
 from guardfix.catalog.availability import lacking
@@ -9,6 +10,7 @@ from guardfix.catalog.macros import headers_included_by
 from guardfix.catalog.names import lookup
 from guardfix.cpp.scans import words_of
 from guardfix.cpp.syntax import Span
+from guardfix.facts.answers import no, require
 from guardfix.facts.code import code_after
 from guardfix.fallbacks.sites import Polyfill
 from guardfix.model import Safety
@@ -16,6 +18,7 @@ from guardfix.model.reach import ever
 from guardfix.remedies.context import UseContext
 from guardfix.remedies.registry import Stage, remedy
 from guardfix.remedies.remedy import Extent, Remedy, Supply
+from guardfix.rules.copies import own_definer
 from guardfix.rules.registry import NOT_INCLUDED, OUTDATED_COPY
 
 
@@ -29,6 +32,11 @@ def add_include(context: UseContext) -> Iterator[Remedy]:
 @remedy(Stage.SAME, [OUTDATED_COPY], tuple(Kind))
 def include_toolkit_copy(context: UseContext) -> Iterator[Remedy]:
     use = context.use
+    tops = (walked.visits[0] for walked in context.program.units(context.source.path))
+    for top, macro in product(tops, ("CUB_NS_QUALIFIER", "CUB_NS_PREFIX")):
+        if path := own_definer(top, macro):
+            why = f"{path} defines {macro} for the copy; leave that out where <cub/cub.cuh> takes its place"
+            require(no(why, None))
     rewrite = context.rewrite(use.name, f"<{use.entry.name}>", Extent.FRAGMENT)
     yield Remedy((use,), Safety.DEGRADED, "Includes the toolkit's own CUB, which is newer.", (rewrite,))
 

@@ -31,3 +31,34 @@ def test_thrust_refuses_to_follow_it(tmp_path, includes, first):
 def test_a_newer_copy_is_left_alone(tmp_path):
     files = {**COPY, "extern/cub/util_namespace.cuh": "#define CUB_NS_QUALIFIER ::cub\n"}
     assert not Project(tmp_path, {**files, "a.cu": f"{OWN}{THRUST}cub::Sum sum;\n"}, "11.2", "13.0").findings
+
+
+PARTS = {
+    **COPY,
+    "extern/cub/util_debug.cuh": '#pragma once\n#include "util_namespace.cuh"\n',
+    "extern/cub/scan.cuh": '#include "util_debug.cuh"\n#include <thrust/iterator/iterator_facade.h>\n',
+    "extern/cub/sort.cuh": '#include "util_debug.cuh"\n',
+}
+BOTH = '#include "extern/cub/sort.cuh"\n#include "extern/cub/scan.cuh"\n'
+
+
+def test_the_parts_of_a_copy_give_way_together(tmp_path):
+    findings = Project(tmp_path, {**PARTS, "a.cu": f"{BOTH}cub::Sum sum;\n"}, "11.2", "13.0").findings
+    assert [(each.line, str(each.fails_on[0])) for each in findings] == [
+        (1, "11.5"),
+        (2, "11.5"),
+        (3, "13.0"),
+    ]
+
+
+def test_a_namespace_macro_for_the_copy_withholds_the_fix(tmp_path):
+    files = {**PARTS, "a.cu": f"#define CUB_NS_QUALIFIER ::cub\n{BOTH}"}
+    plan = Project(tmp_path, files, "11.8", "13.0").plan
+    assert [(str(f.fails_on[0]), "a.cu defines" in why) for f, why in plan.unfixed.items()] == [
+        ("12.0", True)
+    ] * 2
+
+
+def test_a_part_that_compiles_everywhere_keeps_its_names(tmp_path):
+    files = {**PARTS, "a.cu": '#include "extern/cub/sort.cuh"\ncub::Sum sum;\n'}
+    assert not Project(tmp_path, files, "11.8", "13.0").findings
