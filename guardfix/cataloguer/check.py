@@ -9,7 +9,7 @@ from tempfile import TemporaryDirectory
 
 import click
 
-from guardfix.catalog.entries import Entry, Kind
+from guardfix.catalog.entries import ALIAS, Entry, Kind
 from guardfix.catalog.names import all_entries, lookup
 from guardfix.catalog.releases import architectures, parse_release
 from guardfix.cataloguer import layout
@@ -81,7 +81,7 @@ def disagreements(release: Release, files: Iterable[str], compile: Compile) -> t
 def _is_of_template(entry: Entry) -> bool:
     """Its class cannot be named without arguments."""
     owner = lookup(entry.name.rpartition("::")[0])
-    return owner is not None and any(each.type == "template" for each in owner.present.values())
+    return owner is not None and any(each.type in ("template", ALIAS) for each in owner.present.values())
 
 
 def _needs_no_sdk(header: str) -> bool:

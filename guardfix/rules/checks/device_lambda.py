@@ -23,8 +23,11 @@ _ASKING = {
     "thrust::reduce": {-1: _CCCL_2},
     "thrust::transform_reduce": {-1: _CCCL_2, -3: Release(12, 5)},
     "thrust::transform_inclusive_scan": {-2: _CCCL_2},
+    "thrust::inner_product": {-2: _CCCL_2},
     "thrust::make_transform_iterator": {-1: _CCCL_2},
     "cub::DeviceReduce::Reduce": dict.fromkeys((-4, -3, -2), _CCCL_2),
+    "cub::DeviceSegmentedReduce::Reduce": dict.fromkeys((-4, -3, -2), _CCCL_2),
+    "cub::DeviceScan::ExclusiveScan": dict.fromkeys((-5, -4, -3), _CCCL_2),
     "cub::DeviceScan::InclusiveScan": dict.fromkeys((-4, -3, -2), _CCCL_2),
 }
 
