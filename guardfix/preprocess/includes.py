@@ -11,6 +11,8 @@ from guardfix.cpp.text import Include, readable
 from guardfix.files.tree import Tree
 
 _UPWARD = re.compile(r"^(?:\.\.?/)+")
+# They include each other tens of thousands of times and use no CUDA API, so a copy counts as the system's.
+_NEVER_READ = ("boost/preprocessor", "boost/mpl/")
 
 
 class Outside(Enum):
@@ -37,6 +39,8 @@ class Includes:
 
     def _find(self, beside: str, include: Include, folders: tuple[str, ...]) -> str | Outside:
         name = readable(include.name)
+        if name.startswith(_NEVER_READ):
+            return Outside.MISSING
         if include.quoted and (found := self._in_folders(name, [beside])):
             return Outside.TOOLKIT if is_toolkit_header(name) and self._tree.is_toolkit_copy(found) else found
         if is_toolkit_header(name):
