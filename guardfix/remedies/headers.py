@@ -31,14 +31,20 @@ def add_include(context: UseContext) -> Iterator[Remedy]:
 
 @remedy(Stage.SAME, [OUTDATED_COPY], tuple(Kind))
 def include_toolkit_copy(context: UseContext) -> Iterator[Remedy]:
-    use = context.use
+    use, source = context.use, context.source
     tops = (walked.visits[0] for walked in context.program.units(context.source.path))
     for top, macro in product(tops, ("CUB_NS_QUALIFIER", "CUB_NS_PREFIX")):
-        if path := own_definer(top, macro):
+        if (path := own_definer(top, macro)) and (path, macro) != (source.path, "CUB_NS_QUALIFIER"):
             why = f"{path} defines {macro} for the copy; leave that out where <cub/cub.cuh> takes its place"
             require(no(why, None))
     rewrite = context.rewrite(use.name, f"<{use.entry.name}>", Extent.FRAGMENT)
-    yield Remedy((use,), Safety.DEGRADED, "Includes the toolkit's own CUB, which is newer.", (rewrite,))
+    # Without a prefix, the toolkit's CUB has the right qualifier by itself.
+    defines = (directive for directive, _ in source.defines_by_name.get("CUB_NS_QUALIFIER", ()))
+    spans = (
+        Span(code_after(source, each.start), each.rest_start + len(each.rest.rstrip())) for each in defines
+    )
+    rewrites = (rewrite, *(context.rewrite(span, "", Extent.DECLARATION) for span in spans))
+    yield Remedy((use,), Safety.DEGRADED, "Includes the toolkit's own CUB, which is newer.", rewrites)
 
 
 @remedy(Stage.LEFT_OUT, kinds=[Kind.HEADER])

@@ -98,13 +98,14 @@ def _read_twice(top: Visit, parts: Sequence[Visit], folder: str) -> int:
     if not has_functions or own_definer(top, "CUB_NS_PREFIX"):
         return 0
     inclusions = (each for visit in top.subtree for each in visit.inclusions)
-    names = {include.name for _, include, target, _, _ in inclusions if include and target is Outside.TOOLKIT}
     clashing = (
-        release
+        both(reach, buildsets.OF_RELEASE[release] & buildsets.NVCC)
+        for _, include, target, reach, _ in inclusions
+        if include and target is Outside.TOOLKIT
         for release in buildsets.releases_in(STRICT)
-        if any(f"cub/{_DEFINES_FUNCTIONS}" in (headers_included_by(name, release) or ()) for name in names)
+        if f"cub/{_DEFINES_FUNCTIONS}" in (headers_included_by(include.name, release) or ())
     )
-    return sum(buildsets.OF_RELEASE[release] for release in clashing) & buildsets.NVCC
+    return ever(both(union(clashing), ever(union(each.reaches[0] for each in parts))))
 
 
 def _without_textures(parts: Sequence[Visit]) -> Reach:

@@ -52,9 +52,9 @@ def test_the_parts_of_a_copy_give_way_together(tmp_path):
 
 
 def test_a_namespace_macro_for_the_copy_withholds_the_fix(tmp_path):
-    files = {**PARTS, "a.cu": f"#define CUB_NS_QUALIFIER ::cub\n{BOTH}"}
+    files = {**PARTS, "ns.h": "#define CUB_NS_QUALIFIER ::cub\n", "a.cu": f'#include "ns.h"\n{BOTH}'}
     plan = Project(tmp_path, files, "11.8", "13.0").plan
-    assert [(str(f.fails_on[0]), "a.cu defines" in why) for f, why in plan.unfixed.items()] == [
+    assert [(str(f.fails_on[0]), "ns.h defines" in why) for f, why in plan.unfixed.items()] == [
         ("12.0", True)
     ] * 2
 
@@ -62,3 +62,13 @@ def test_a_namespace_macro_for_the_copy_withholds_the_fix(tmp_path):
 def test_a_part_that_compiles_everywhere_keeps_its_names(tmp_path):
     files = {**PARTS, "a.cu": '#include "extern/cub/sort.cuh"\ncub::Sum sum;\n'}
     assert not Project(tmp_path, files, "11.8", "13.0").findings
+
+
+def test_a_qualifier_beside_the_includes_goes_with_them(fixed):
+    files = {**PARTS, "a.cu": f"#define CUB_NS_QUALIFIER ::cub # no comment\n{BOTH}"}
+    assert len(fixed(files, "13.0", "13.0", flags=FLAGS).findings) == 2
+
+
+def test_the_toolkits_under_its_guard_does_not_count_on_older_releases(tmp_path):
+    files = {**PARTS, "a.cu": f"#include <cuda_runtime.h>\n#define CUB_NS_QUALIFIER ::cub\n{BOTH}"}
+    assert Project(tmp_path, files, "11.8", "13.0").plan.complete
