@@ -23,8 +23,8 @@ def test_it_names_both_ends_their_causes_and_what_the_fixes_add(audit):
 
 
 def test_what_has_no_fix_still_sets_an_end(audit):
-    text = survey(audit, {"a.cu": NEW, "Makefile.am": "NVCCFLAGS = -arch=sm_89\n"})
-    assert "found stops CUDA 11.8 to 13.2.\n  CUDA 11.7 is stopped by:\n    Makefile.am:1:19" in text
+    text = survey(audit, {"a.cu": NEW, "build.sh": "docker run cuda nvcc -arch=sm_89 a.cu\n"})
+    assert "found stops CUDA 11.8 to 13.2.\n  CUDA 11.7 is stopped by:\n    build.sh:1:28" in text
 
 
 def test_an_option_narrows_the_range_without_setting_it(audit):
@@ -41,6 +41,6 @@ def test_a_wrong_guard_stops_no_build(audit):
 
 
 def test_a_tree_that_builds_nowhere(audit):
-    text = survey(audit, {"a.cu": NEW, "Makefile.am": "NVCCFLAGS = -arch=sm_35\n"})
+    text = survey(audit, {"a.cu": NEW, "build.sh": "docker run cuda nvcc -arch=sm_35 a.cu\n"})
     assert text.startswith("Found something that stops every release")
     assert "found stops CUDA 11.2 to 11.8." in text
