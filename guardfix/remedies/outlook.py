@@ -12,10 +12,7 @@ from guardfix.facts.use import Use
 from guardfix.fallbacks.library import Library
 from guardfix.guards.conditions import Guards
 from guardfix.remedies.pervasive import PervasiveTypes
-from guardfix.remedies.remedy import Remedy, Rewrite
-
-MANY_USES = 3  # In one file. From here on one definition reads better than a guard at each.
-MANY_LINES = 12
+from guardfix.remedies.remedy import Remedy
 
 IsGone = Callable[[Place], bool]
 
@@ -27,25 +24,19 @@ class Licence(NamedTuple):
 
 class Outlook:
     def __init__(
-        self,
-        uses: Sequence[Use],
-        library: Library,
-        guards: Guards,
-        pervasive: PervasiveTypes,
-        lines_repeated: Callable[[Rewrite], int],
+        self, uses: Sequence[Use], library: Library, guards: Guards, pervasive: PervasiveTypes
     ) -> None:
         self.library, self.guards, self.pervasive = library, guards, pervasive
         self.produced: set[str] = set()  # Missing values and types that some fix gives the code after all.
         self.resorted: set[str] = set()  # Names that get their last resort, which then serves all their uses.
-        self.asked: set[str] = set()  # The names that have been looked for in those two.
+        self.defined: set[str] = set()  # Names that get a definition, and no guard at each use.
+        self.asked: set[str] = set()  # The names that have been looked for in those three.
         self.proved: dict[tuple[str, str], Answer] = {}  # Facts about all the uses of a name.
         self.uses_of: dict[str, list[Use]] = defaultdict(list)
         for use in uses:
             self.uses_of[use.entry.name].append(use)
         self.names_in = cache(qualified_names)  # Many uses share a polyfill.
-        self._lines_repeated = lines_repeated
-        self._uses_in_file = Counter((use.source, use.entry.name) for use in uses)
-        self._files_using = Counter(name for _, name in self._uses_in_file)
+        self._files_using = Counter(name for _, name in {(use.source, use.entry.name) for use in uses})
 
     def is_shared(self, name: str) -> bool:
         return self._files_using[name] > 1
@@ -60,6 +51,5 @@ class Outlook:
 
     def wants_definition(self, remedy: Remedy) -> bool:
         """Whether one definition outside would read better than this guard at each use."""
-        use = remedy.uses[0]
-        is_frequent = self._uses_in_file[use.source, use.entry.name] >= MANY_USES
-        return is_frequent or any(self._lines_repeated(rewrite) > MANY_LINES for rewrite in remedy.rewrites)
+        self.asked.add(name := remedy.uses[0].entry.name)
+        return name in self.defined

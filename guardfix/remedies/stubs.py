@@ -48,10 +48,16 @@ def failing_stub(context: UseContext, with_types: bool) -> Iterator[Remedy]:
         and bool(types) == with_types
         and for_all_uses(context, "status-handled", status_is_handled)
     ):
-        for_c = context.outlook.is_shared(use.entry.name) or context.language == "c"
-        stub = _stub(use.entry.name, signature.result, signature.parameters, status, for_c)
+        stub = _stub(use.entry.name, signature.result, signature.parameters, status, _is_for_c(context))
         rendering = Rendering(Safety.UNSUPPORTED, fails_with(status), None, (*types, stub))
         yield remedy_of(context, {rendering: use.gap})._replace(is_last_resort=with_types)
+
+
+def _is_for_c(context: UseContext) -> bool:
+    """A C file may include the compatibility header for the sake of another polyfill."""
+    if context.language == "c" or not context.outlook.is_shared(context.use.entry.name):
+        return context.language == "c"
+    return any(path.endswith(".c") for path in context.program.tree.source_files)
 
 
 def _has_one_plain_signature(entry: Entry) -> bool:

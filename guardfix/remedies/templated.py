@@ -84,11 +84,13 @@ def _rated(context: UseContext, *levels: Safety) -> Iterator[Remedy]:
 
 def _templated(context: UseContext, renderings: Sequence[Rendering]) -> Iterator[Remedy]:
     plain = from_renderings(context, renderings, as_shim=False)
-    if (first := next(plain, None)) and not context.outlook.wants_definition(first):
-        yield first
-        yield from plain
-    else:
+    if not (first := next(plain, None)):
         yield from from_renderings(context, renderings, as_shim=True)
+        return
+    if first.rewrites and context.outlook.wants_definition(first):
+        yield from (each for each in from_renderings(context, renderings, as_shim=True) if not each.rewrites)
+    yield first
+    yield from plain
 
 
 def from_renderings(context: UseContext, renderings: Sequence[Rendering], as_shim: bool) -> Iterator[Remedy]:

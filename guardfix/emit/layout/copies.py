@@ -102,11 +102,11 @@ def _tidy_lines(host: Host, text: str, in_macro: bool) -> list[str]:
 
 
 def _without_repeated_marks(lines: list[str]) -> list[str]:
-    """Within one block, a variable needs to be marked as unused only once."""
+    """Within one block, a variable needs to be marked as unused only once, and a header included once."""
     kept: list[str] = []
     marks: set[str] = set()
     for line in lines:
-        if line not in marks:
+        if line not in marks and not (line in kept[-1:] and tokens_in(line)[:2] == ["#", "include"]):
             kept.append(line)
         *cast, name, end = "", "", *tokens_in(line)
         if "".join(cast) in ("(void)", "(void)&") and is_identifier(name) and end == ";":

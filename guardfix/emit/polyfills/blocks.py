@@ -24,14 +24,18 @@ class Block(NamedTuple):
 def block_edits(
     path: str, style: Style, blocks: Iterable[Block], always_apart: bool
 ) -> dict[Polyfill, list[Edit]]:
-    """Each block's edits, for blocks in order. With `always_apart`, a blank line precedes each #if."""
+    """Each block's edits, for blocks in order. With `always_apart`, a blank line precedes each #if.
+
+    Otherwise blocks get a blank line on one side only if the file has one on the other, so that taking them
+    out again leaves the file as it was.
+    """
     edits: dict[Polyfill, list[Edit]] = {}
     ranks = count(order.ADDING)
     for offset, here in groupby(blocks, key=lambda block: block.offset):
-        needs_gap = style.follows_text(offset)
-        for _, run in groupby(here, key=lambda block: block.condition):
-            edits |= _run_edits(path, style, list(run), ranks, always_apart or needs_gap)
-            needs_gap = not style.precedes_text(offset)
+        above, below = style.follows_text(offset), style.precedes_text(offset)
+        for index, (_, run) in enumerate(groupby(here, key=lambda block: block.condition)):
+            gaps = always_apart or (not below and (above or index > 0)), below and (always_apart or not above)
+            edits |= _run_edits(path, style, list(run), ranks, gaps)
     return edits
 
 
@@ -40,7 +44,7 @@ def _include_line(style: Style, header: str) -> str:
 
 
 def _run_edits(
-    path: str, style: Style, run: list[Block], ranks: Iterator[int], needs_gap: bool
+    path: str, style: Style, run: list[Block], ranks: Iterator[int], gaps: tuple[bool, bool]
 ) -> dict[Polyfill, list[Edit]]:
     """Every block's edits hold the #if and the #endif, so that any subset of them is whole."""
     offset, condition = run[0].offset, run[0].condition
@@ -59,7 +63,7 @@ def _run_edits(
     test, is_alone = condition.text, len(run) == 1 and "||" not in condition.text
     if is_alone and (macro := once_macro(run[0].polyfill)):
         test = snippet("and_not_defined", condition=test, macro=macro)
-    frame = [edit(directive(style, "if", offset, test).lstrip(), gap_before=needs_gap)]
+    frame = [edit(directive(style, "if", offset, test).lstrip(), gap_before=gaps[0])]
     headers = dict.fromkeys(header for block in run for header in block.includes)
     includes = {header: edit(_include_line(style, header)) for header in headers}
     own = {block.polyfill: [includes[header] for header in block.includes] for block in run}
@@ -70,7 +74,7 @@ def _run_edits(
             text = snippet("marked" if is_alone else "once", macro=macro, text=text)
         own[block.polyfill].append(edit(as_source_text(style.block(text)), gap_before=is_apart))
     endif = directive(style, "endif", offset, condition.text).lstrip()
-    frame.append(edit(endif, gap_after=style.precedes_text(offset)))
+    frame.append(edit(endif, gap_after=gaps[1]))
     if condition.include:
         frame.append(insertion(path, offset, order.INCLUDING, _include_line(style, condition.include)))
     return {polyfill: [*frame, *edits] for polyfill, edits in own.items()}

@@ -10,6 +10,7 @@ from guardfix.cpp.text import Unreadable
 from guardfix.engine.choice.attempts import Attempts
 from guardfix.engine.choice.cover import Cover
 from guardfix.engine.choice.offers import Offers
+from guardfix.engine.choice.styles import settle_styles
 from guardfix.facts.services import Facts
 from guardfix.facts.use import Use
 from guardfix.model import Safety
@@ -35,7 +36,8 @@ def choose(
         # What one fix supplies is a fact for the others, so those that count on its absence choose again.
         switched_off = (use for each in remedies if each.safety >= Safety.UNSUPPORTED for use in each.uses)
         is_contradicted = any(not produced.isdisjoint(each.absent) for each in remedies)
-        if not is_contradicted and not any(use.entry.name in resorted for use in switched_off):
+        is_settled = not is_contradicted and not any(use.entry.name in resorted for use in switched_off)
+        if is_settled and (offers.tried or kept or not settle_styles(facts, outlook, attempts, remedies)):
             return remedies, unfixed
         attempts.forget(resorted | produced)
         uses, kept = [*uses, *_uses_of(kept)], ()

@@ -5,8 +5,6 @@ from collections.abc import Iterator, Sequence
 
 from guardfix.catalog.entries import Kind
 from guardfix.cpp.text import Unreadable
-from guardfix.emit.layout.lines import lines_around
-from guardfix.facts.code import line_count
 from guardfix.facts.expansions import Place
 from guardfix.facts.services import Facts
 from guardfix.facts.use import Use
@@ -20,7 +18,7 @@ from guardfix.remedies.describe import site_of
 from guardfix.remedies.outlook import Licence, Outlook
 from guardfix.remedies.pervasive import PervasiveTypes
 from guardfix.remedies.registry import all_remedies
-from guardfix.remedies.remedy import Remedy, Rewrite
+from guardfix.remedies.remedy import Remedy
 from guardfix.remedies.textures import REFERENCE_TYPES
 
 Offer = Remedy | NoFix  # A refusal says why one remedy does not fit.
@@ -29,9 +27,7 @@ Offer = Remedy | NoFix  # A refusal says why one remedy does not fit.
 class Offers:
     def __init__(self, facts: Facts, library: Library, guards: Guards, uses: Sequence[Use]) -> None:
         self._facts = facts
-        self.outlook = Outlook(
-            uses, library, guards, PervasiveTypes(facts, self._has_fallback, uses), self._lines_repeated
-        )
+        self.outlook = Outlook(uses, library, guards, PervasiveTypes(facts, self._has_fallback, uses))
         # What depends on a type in a generated copy of a header cannot be followed from the header itself.
         types = [use for use in uses if use.entry.kind is Kind.TYPE]
         locked = set(filter(facts.program.tree.why_read_only, {use.source.path for use in types}))
@@ -60,6 +56,3 @@ class Offers:
         site = site_of(UseContext(self._facts, self.outlook, use))
         has_own_remedy = is_entry_point(use) or use.entry.name in REFERENCE_TYPES
         return has_own_remedy or bool(self.outlook.library.renderings(site))
-
-    def _lines_repeated(self, rewrite: Rewrite) -> int:
-        return line_count(rewrite.source, lines_around(self._facts, rewrite))
