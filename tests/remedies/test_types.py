@@ -9,7 +9,10 @@ USE = "    CUtensorMap map{};\n    out[0] = (int)map.opaque[0];\n"
 UNDECLARABLE = "CUgraphNodeParams"  # From 12.2. The catalog has no layout of a union in a struct.
 # A function, and a test that it has reported failure.
 CONVENTIONS = {
-    "library status": (f"CUresult f(int *out) {{\n{USE}    return CUDA_SUCCESS;\n}}", "f(&n) == 801"),
+    "library status": (
+        f"CUresult f(int *out) {{\n{USE}    return CUDA_SUCCESS;\n}}",
+        "f(&n) == CUDA_ERROR_NOT_SUPPORTED",
+    ),
     "own enumeration": (
         "enum class Status { kOk, kInvalid, kUnimplemented };\n"
         f"Status f(int *out) {{\n{USE}    return Status::kOk;\n}}",
