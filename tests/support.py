@@ -2,6 +2,7 @@
 
 import re
 import subprocess
+from dataclasses import replace
 from functools import cached_property
 from textwrap import dedent
 
@@ -99,6 +100,15 @@ class Project:
     @property
     def compilers(self):
         return [release for release in COMPILERS if parse_release(release) in self.releases]
+
+    @cached_property
+    def respelt(self):
+        """The tree with only the unguarded edits. Where it built before, `after` has this one's tokens."""
+        plain = [replace(fix, edits=tuple(fix.unguarded)) for fix in self.plan.fixes]
+        assert not (self._settings.get("guards_only") and any(fix.edits for fix in plain))
+        return write(
+            self.before.with_name("respelt"), contents(self.before) | patched_files(self.plan, plain)
+        )
 
     def plan_of(self, root):
         return Engine(Settings(root, (root,), self.releases, **self._settings)).plan()

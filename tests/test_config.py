@@ -27,6 +27,7 @@ def test_the_example_in_the_manual_uses_every_key(tmp_path):
         arch=(700, 800, 900),
         build_dir=tmp_path / "build",
         safety=Safety.DEGRADED,
+        guards_only=True,
         min_driver="470",
         defines=(
             Define("USE_CUDA"),

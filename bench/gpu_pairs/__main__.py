@@ -58,7 +58,9 @@ def patch(source: Path, real: Release, other: Release) -> list[str]:
         tuple(each for each in RELEASES if min(real, other) <= each <= max(real, other)),
     )
     arch = 10 * architecture(min(real, other))
-    plan = Engine(Settings(root, (root,), releases, architectures=(arch,), safety=Safety.DEGRADED)).plan()
+    plan = Engine(
+        Settings(root, (root,), releases, architectures=(arch,), safety=Safety.DEGRADED, guards_only=True)
+    ).plan()
     if left := [
         f"{each.line}: {each.symbol}: {why}" for each, why in plan.unfixed.items() if other in each.fails_on
     ]:

@@ -42,6 +42,7 @@ class Arguments(NamedTuple):
     exclude: tuple[str, ...]
     safety: Safety | None
     repair: bool
+    guards_only: bool
     min_driver: str | None
     config: Path | None
 
@@ -159,6 +160,7 @@ def _merge(arguments: Arguments, config: Config, project: Project) -> Setup:
         excludes=(*config.exclude, *(rooted_pattern(pattern, root, root) for pattern in arguments.exclude)),
         safety=next(level for level in levels if level is not None),
         repair=arguments.repair,
+        guards_only=arguments.guards_only or config.guards_only,
         min_driver=arguments.min_driver or config.min_driver,
         errors=config.errors,
         template_dirs=config.templates,
@@ -229,6 +231,7 @@ _OPTIONS = (
         help=f"The worst fallback allowed: {', '.join(SAFETY_NAMES)} (default: {Safety.UNSUPPORTED}).",
     ),
     click.option("--repair", is_flag=True, help="Add the edits that change a working build on purpose."),
+    click.option("--guards-only", is_flag=True, help="Respell nothing: working builds keep their tokens."),
     _option("--min-driver", takes="VERSION", parse=parse_driver, help="The oldest driver to run on."),
     _option("--config", takes="FILE", parse=_existing, help="Read this file instead of guardfix.toml."),
 )

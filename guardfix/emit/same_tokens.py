@@ -1,6 +1,6 @@
 """Finds the edits through which a working build would gain or lose code."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Set
 from functools import cache
 from itertools import pairwise
 from typing import NamedTuple
@@ -43,16 +43,18 @@ class Version(NamedTuple):
 
 
 def edits_changing(
-    old: Version, new: Version, changes: Changes, working_but_for: Callable[..., Reach]
+    old: Version, new: Version, changes: Changes, working_but_for: Callable[..., Reach], planned: Set[Edit]
 ) -> Iterator[Edit]:
-    """What an edit replaces must have the same tokens. All other code must keep the builds that reach it.
+    """An edit must keep the tokens, unless it is `planned`. Other code must keep the builds that reach it.
 
     `working_but_for` gives the builds that the uses of some fixes do not break. Those of all a file's
     fixes can have thousands of options, so they are only asked about what an edit's own do not explain.
     """
     spared = cache(lambda edit: working_but_for(*changes.owners[edit]))
     working = cache(lambda: working_but_for(*changes.all_owners))
-    for edit, span in (each for each in changes.placed() if each[0].start < each[0].end):
+    for edit, span in (
+        each for each in changes.placed() if each[0].start < each[0].end and each[0] not in planned
+    ):
         before, after = old.pieces(Span(edit.start, edit.end), spared(edit)), new.pieces(span, spared(edit))
         if before != after and _tokens(before, working()) != _tokens(after, working()):
             yield edit

@@ -174,7 +174,8 @@ class SelfCheck:
             return either(without(self._before.selected, broken), backends)
 
         versions = Version(self._before, old), Version(after.program, new)
-        return set(edits_changing(*versions, changes, working_but_for))
+        planned = {edit for position in changes.all_owners for edit in claims[position][0].unguarded}
+        return set(edits_changing(*versions, changes, working_but_for, planned))
 
 
 def _key(use: Use) -> _Key:

@@ -147,7 +147,13 @@ class Planner:
         """The use that chose the fallback comes first, since a fix goes by its name."""
         leader, *rest = (self._findings[use] for use in assembled.uses)
         rest.sort(key=lambda finding: (finding.path, finding.line, finding.column))
-        return Fix((leader, *rest), assembled.edits, assembled.safety, assembled.reason)
+        return Fix(
+            (leader, *rest),
+            assembled.edits,
+            assembled.safety,
+            assembled.reason,
+            unguarded=assembled.unguarded,
+        )
 
 
 def _withheld(faults: Mapping[Fix, str]) -> dict[Finding, str]:
@@ -159,4 +165,6 @@ def _withheld(faults: Mapping[Fix, str]) -> dict[Finding, str]:
 def _together(parts: Sequence[Assembled]) -> Assembled:
     worst = max(parts, key=lambda part: part.safety)
     edits = tuple(sorted({edit for part in parts for edit in part.edits}))
-    return worst._replace(uses=tuple(use for part in parts for use in part.uses), edits=edits)
+    uses = tuple(use for part in parts for use in part.uses)
+    unguarded = frozenset(edit for part in parts for edit in part.unguarded)
+    return worst._replace(uses=uses, edits=edits, unguarded=unguarded)

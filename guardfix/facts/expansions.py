@@ -56,7 +56,7 @@ class Expansions:
             syntax = self._program.syntax(*place)
             if syntax.follows(place.offset + len(macro.name), "("):
                 yield place
-            elif around := next(_invocations_around(syntax, place.offset), None):
+            elif around := next(invocations_around(syntax, place.offset), None):
                 for other, listing in self._program.definition_places(place.source.path, around.name):
                     yield from (Place(other, at) for at in places_of_argument(listing, around.position))
 
@@ -82,7 +82,7 @@ class Expansions:
         if syntax.precedes(name.start, "#") or syntax.follows(name.end, "##"):
             return EVERY
         dropped: Reach = 0
-        for around in _invocations_around(syntax, name.start) if depth < DEEPEST else ():
+        for around in invocations_around(syntax, name.start) if depth < DEEPEST else ():
             where: Reach = EVERY
             for macro_name in self._macros_meant(source, syntax, around):
                 places = self._program.definition_places(source.path, macro_name)
@@ -186,7 +186,7 @@ class _Invocation:
         return next((index for index, span in enumerate(self.arguments) if span.holds(self._offset)), 0)
 
 
-def _invocations_around(syntax: Syntax, offset: int) -> Iterator[_Invocation]:
+def invocations_around(syntax: Syntax, offset: int) -> Iterator[_Invocation]:
     """Innermost first."""
     found = (_Invocation(syntax, at, offset) for at in syntax.enclosing(offset) if syntax.code[at] == "(")
     return (each for each in found if is_identifier(each.name))

@@ -56,6 +56,7 @@ class Fallback(NamedTuple):
     query: str | None
     needs: tuple[str, ...]
     library: str | None  # It serves all of that library's names for which `when` holds; `names` are samples.
+    respelling: str
 
 
 class Family(NamedTuple):
@@ -217,6 +218,7 @@ def _fallback(
         query=table.optional("query", str),
         needs=table.several("needs", str),
         library=table.choice("library", LIBRARIES),
+        respelling=table.optional("respelling", str) or "",
     )
     table.finish()
     if unknown := [
@@ -225,6 +227,8 @@ def _fallback(
         raise table.error(f"`needs` has no fact `{unknown[0]}`; choose from {', '.join(NEEDS)}")
     if fallback.replacement is None and not polyfills:
         raise table.error("needs a `replacement`, a `definition` or `polyfills`")
+    if fallback.respelling and fallback.safety is not Safety.EXACT:
+        raise table.error("only an `exact` fallback can have a `respelling`")
     if fallback.since and fallback.until and fallback.since > fallback.until:
         raise table.error("`since` is later than `until`")
     return fallback

@@ -96,6 +96,7 @@ def render(fallback: Fallback, site: Site, earlier: Rendering | None = None) -> 
         is_last_resort=fallback.is_last_resort,
         query=fallback.query,
         needs=fallback.needs,
+        respelling=expand(fallback.respelling, own),
     )
 
 
@@ -125,6 +126,7 @@ def _texts(fallback: Fallback, name: str) -> Iterator[tuple[str, Variables]]:
     of_site = {**_site_variables(Site(name, name, "", "")), **own}
     yield fallback.reason, own
     yield fallback.example, own
+    yield fallback.respelling, own
     yield fallback.replacement or "", of_site
     if fallback.when:
         yield "{{ " + fallback.when + " }}", of_site

@@ -59,3 +59,4 @@ class Rendering(NamedTuple):
     is_last_resort: bool = False  # Only for a name whose users cannot all be switched off.
     query: str | None = None  # A helper to call in place of the call that filled the struct.
     needs: tuple[str, ...] = ()  # The facts that make it right.
+    respelling: str = ""  # Another name of the same thing, which needs no guard where every build has it.

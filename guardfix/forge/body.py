@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from guardfix.forge.api import Pull
-from guardfix.forge.commits import failing_releases, groups, sentence, subject
+from guardfix.forge.commits import failing_releases, groups, sentence, subject, verb
 from guardfix.forge.markdown import cell, code, prose
 from guardfix.model import Finding, Fix, Plan, Safety
 from guardfix.model.wording import counted, spans
@@ -63,7 +63,7 @@ def title(plan: Plan, fixes: Sequence[Fix]) -> str:
     if not guards:
         return f"Repair {counted(len(repairs), 'CUDA version problem')}"
     failing = failing_releases(plan, (fix for group in guards for fix in group))
-    text = f"Guard {counted(len(guards), 'API')}" + (f" for CUDA {failing}" if failing else "")
+    text = f"{verb(fixes)} {counted(len(guards), 'API')}" + (f" for CUDA {failing}" if failing else "")
     return (f"{text}, with {counted(len(repairs), 'repair')}" if repairs else text)[:LONGEST_TITLE]
 
 
@@ -114,18 +114,24 @@ def _summary(plan: Plan, fixes: Sequence[Fix]) -> str:
     if optional:
         clauses.append(f"with some options or architectures on CUDA {spans(optional, plan.releases)}")
     exception = ", apart from the repairs" if len(guards) < len(fixes) else ""
+    uses = f"{counted(len(findings), 'use')} of {counted(len(groups(guards)), 'API')}"
+    work = f"guards {uses} and gives each a fallback"
+    if not all(fix.guarded for fix in guards):
+        work = f"changes {uses}"
+        exception += f"{' and' if exception else ', apart from'} the plain respellings and includes"
     return (
-        f"guardfix found code that fails {', and '.join(clauses)}. "
-        f"This guards {counted(len(findings), 'use')} of "
-        f"{counted(len(groups(guards)), 'API')} and gives each a fallback. Builds that work today "
+        f"guardfix found code that fails {', and '.join(clauses)}. This {work}. Builds that work today "
         f"compile the same code as before{exception}. The range checked is {scope}."
     )
 
 
 def _fallbacks(plan: Plan, fixes: Sequence[Fix]) -> Iterator[Section]:
     for safety, heading in HEADINGS.items():
-        items = _fix_items(plan, [fix for fix in fixes if fix.safety == safety and not fix.repair])
-        yield Section(heading, items=items, folds=safety < Safety.UNSUPPORTED)
+        rated = [fix for fix in fixes if fix.safety == safety and not fix.repair]
+        listed = [fix for fix in rated if fix.guarded or safety is not Safety.EXACT]
+        yield Section(heading, items=_fix_items(plan, listed), folds=safety < Safety.UNSUPPORTED)
+    plain = [fix for fix in fixes if not fix.guarded and fix.safety is Safety.EXACT]
+    yield Section("Same behaviour, with no guard", items=_fix_items(plan, plain), folds=True)
 
 
 def _fix_items(plan: Plan, fixes: Sequence[Fix]) -> list[str]:

@@ -41,7 +41,11 @@ def subject(plan: Plan, group: Sequence[Fix]) -> str:
     if group[0].repair:
         return f"Repair {symbol} ({group[0].findings[0].rule.replace('-', ' ')})"
     failing = failing_releases(plan, group)
-    return f"Guard {symbol} for CUDA {failing}" if failing else f"Guard {symbol}"
+    return f"{verb(group)} {symbol}" + (f" for CUDA {failing}" if failing else "")
+
+
+def verb(fixes: Iterable[Fix]) -> str:
+    return "Guard" if all(fix.guarded for fix in fixes) else "Fix"
 
 
 def failing_releases(plan: Plan, fixes: Iterable[Fix]) -> str:

@@ -71,6 +71,13 @@ class Fix:
     safety: Safety
     reason: str  # What the fallback does, in one sentence.
     repair: bool = False  # It changes a working build on purpose.
+    unguarded: frozenset[Edit] = (
+        frozenset()
+    )  # Its respellings and plain includes, which working builds get too.
+
+    @property
+    def guarded(self) -> bool:
+        return not self.unguarded
 
     @property
     def symbol(self) -> str:

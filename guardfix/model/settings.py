@@ -31,6 +31,7 @@ class Settings:
     excludes: tuple[str, ...] = ()  # gitignore patterns, relative to the root.
     safety: Safety = Safety.UNSUPPORTED
     repair: bool = False
+    guards_only: bool = False  # No respellings, and no plain includes.
     min_driver: str | None = None
     # A function's return type, and the statement by which it reports an unsupported feature.
     errors: Mapping[str, str] = field(default_factory=dict)

@@ -30,6 +30,7 @@ class Config(NamedTuple):
     arch: tuple[int, ...] = ()
     build_dir: Path | None = None
     safety: Safety | None = None
+    guards_only: bool = False
     min_driver: str | None = None
     defines: tuple[Define, ...] = ()
     errors: Mapping[str, str] = {}
@@ -111,6 +112,7 @@ class _Reader(NamedTuple):
             "arch": lambda value: sum(_list(value, lambda item: parse_architectures(_word(item))), ()),
             "build-dir": self.path,
             "safety": lambda value: parse_safety(_text(value)),
+            "guards-only": _switch,
             "min-driver": lambda value: parse_driver(_word(value)),
             "defines": _defines,
             "errors": _errors,
@@ -232,6 +234,12 @@ def _list(value: object, read: Callable[[object], T]) -> tuple[T, ...]:
 def _table(value: object) -> dict[str, object]:
     if not isinstance(value, dict):
         raise _mismatch("a table", value)
+    return value
+
+
+def _switch(value: object) -> bool:
+    if not isinstance(value, bool):
+        raise _mismatch("true or false", value)
     return value
 
 

@@ -6,12 +6,13 @@ from itertools import product
 from guardfix.catalog import buildsets
 from guardfix.catalog.availability import lacking
 from guardfix.catalog.entries import Entry, Kind
-from guardfix.catalog.macros import headers_included_by
+from guardfix.catalog.macros import headers_included_by, is_system_header, is_toolkit_header
 from guardfix.catalog.names import lookup
 from guardfix.cpp.scans import words_of
 from guardfix.cpp.syntax import Span
+from guardfix.cpp.text import Source
 from guardfix.facts.answers import no, require
-from guardfix.facts.code import code_after
+from guardfix.facts.code import code_after, is_always_passed
 from guardfix.fallbacks.sites import Polyfill
 from guardfix.model import Safety
 from guardfix.model.reach import ever
@@ -25,7 +26,8 @@ from guardfix.rules.registry import NOT_INCLUDED, OUTDATED_COPY
 @remedy(Stage.SAME, [NOT_INCLUDED], tuple(Kind))
 def add_include(context: UseContext) -> Iterator[Remedy]:
     use = context.use
-    supply = Supply(Polyfill("", (use.entry.header,)), use.gap, use)
+    is_plain = not context.program.tree.settings.guards_only
+    supply = Supply(Polyfill("", (use.entry.header,)), use.gap, use, is_plain)
     yield Remedy((use,), Safety.EXACT, f"Includes <{use.entry.header}>.", supplies=(supply,))
 
 
@@ -58,6 +60,29 @@ def drop_include(context: UseContext) -> Iterator[Remedy]:
     reason = f"Leaves the include out, and keeps {' and '.join(kept)}." if kept else "Leaves the include out."
     rewrite = context.rewrite(Span(start, use.name.end), text, Extent.DECLARATION)
     yield Remedy((use,), Safety.EXACT, reason, (rewrite,))
+
+
+def is_included_anyway(context: UseContext, header: str) -> bool:
+    """Whether the file includes a header before the use, an #include, or right after it. nvcc adds one."""
+    source, offset = context.source, context.use.name.start
+    is_implied = (
+        header == "cuda_runtime.h"
+        and source.path.endswith(".cu")
+        and not ever(context.use.reach) & buildsets.PLAIN
+    )
+    return is_implied or any(
+        include and include.name == header and is_always_passed(source, each.start, offset)
+        for each, include in source.includes.items()
+        if each.start < offset or _are_only_includes(source, offset, each.start)
+    )
+
+
+def _are_only_includes(source: Source, start: int, end: int) -> bool:
+    """Of the toolkit's or the system's headers, since the project's own may need what comes before them."""
+    names = (source.includes.get(each) for each in source.directives_in(start, end))
+    return not source.has_code(start, end) and all(
+        it and (is_toolkit_header(it.name) or is_system_header(it.name)) for it in names
+    )
 
 
 def _still_needed(context: UseContext) -> list[str]:

@@ -26,6 +26,7 @@ class Stage(IntEnum):
 
     FORWARDED = auto()  # Alone serves a call whose arguments do not stand after its name.
     OWN_PATH = auto()  # What the project has written for other releases.
+    RESPELT = auto()
     SAME = auto()
     RAISED_GUARD = auto()
     ADAPTED = auto()

@@ -53,6 +53,7 @@ class Supply(NamedTuple):
     polyfill: Polyfill
     builds: int
     use: Use
+    is_plain: bool = False  # An include that needs no guard where every build can take it.
 
     @property
     def needed_in(self) -> int:
@@ -79,6 +80,7 @@ class Remedy(NamedTuple):
     is_last_resort: bool = False
     produced: tuple[str, ...] = ()  # Missing values and types that it gives the code.
     absent: tuple[str, ...] = ()  # Those that no other remedy may give, since it counts on that.
+    respellings: tuple[Rewrite, ...] = ()  # These replace the original, in every build.
 
     def credited_to(self, use: Use) -> "Remedy":
         """For a remedy that was worked out for the call around a use."""

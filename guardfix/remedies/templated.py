@@ -24,6 +24,7 @@ from guardfix.remedies.clashes import apart
 from guardfix.remedies.context import UseContext
 from guardfix.remedies.declared import declarations_of
 from guardfix.remedies.describe import site_of
+from guardfix.remedies.headers import is_included_anyway
 from guardfix.remedies.needs import needs_of
 from guardfix.remedies.queries import with_query
 from guardfix.remedies.registry import Stage, remedy
@@ -123,6 +124,11 @@ def _remedy_of(context: UseContext, rungs: tuple[tuple[Rendering, int], ...], as
             context.source.text[slice(*context.span)].split()
         ):
             rewrites += (each._replace(builds=mask) for each in _without_alias(context))
+        elif context.kind is Kind.HEADER and is_included_anyway(context, (wanted.replacement or "")[1:-1]):
+            line = Span(
+                code_after(context.source, context.source.line_start(context.span.start)), context.span.end
+            )
+            rewrites.append(context.rewrite(line, "", Extent.DECLARATION)._replace(builds=mask))
         elif wanted.replacement is not None:
             rewrites.append(replacing(context, wanted.replacement)._replace(builds=mask))
         elif context.wrapper:  # A polyfill stands in the plain namespace.

@@ -49,7 +49,12 @@ def _finding(finding: Finding) -> dict[str, object]:
 
 
 def _fix(fix: Fix) -> dict[str, object]:
-    return {"safety": str(fix.safety), "reason": _text(fix.reason), "repair": fix.repair}
+    return {
+        "safety": str(fix.safety),
+        "reason": _text(fix.reason),
+        "repair": fix.repair,
+        "guarded": fix.guarded,
+    }
 
 
 def _text(text: str | None) -> str | None:

@@ -54,13 +54,14 @@ def release_range(plan: Plan) -> str:
 
 def _by_fallback(done: Sequence[Fix]) -> Iterator[str]:
     """The worst first, since a feature that is switched off matters most."""
-    groups: dict[tuple[Safety, bool, str], list[str]] = {}
+    groups: dict[tuple[Safety, str, str], list[str]] = {}
     for fix in sorted(done, key=lambda fix: -fix.safety):
-        groups.setdefault((fix.safety, fix.repair, fix.reason), []).extend(f.symbol for f in fix.findings)
-    for (safety, repair, reason), symbols in groups.items():
+        verb = "repaired" if fix.repair else "guarded" if fix.guarded else "patched"
+        groups.setdefault((fix.safety, verb, fix.reason), []).extend(f.symbol for f in fix.findings)
+    for (safety, verb, reason), symbols in groups.items():
         names = first_of([printable(symbol) for symbol in dict.fromkeys(symbols)], 2)
         times = f", {counted(len(symbols), 'use')}" if len(symbols) > 1 else ""
-        yield f"{'repaired' if repair else 'guarded'} {names}{times} ({safety}): {printable(reason)}"
+        yield f"{verb} {names}{times} ({safety}): {printable(reason)}"
 
 
 def _not_fixed(errors: Sequence[tuple[Finding, str]]) -> Iterator[str]:
@@ -84,7 +85,8 @@ def _totals(plan: Plan, done: Sequence[Fix], left: int, destination: str) -> str
     if done:
         fixed = counted(sum(len(fix.findings) for fix in done), "finding")
         files = counted(len({edit.path for fix in done for edit in fix.edits}), "file")
-        work = f"{fixed} guarded for {release_range(plan)}, "
+        verb = "guarded" if all(fix.guarded for fix in done) else "patched"
+        work = f"{fixed} {verb} for {release_range(plan)}, "
         work += f"in a diff of {files} ({printable(destination)})" if destination else f"{files} written"
     elif remains:
         work = f"Nothing changed for {release_range(plan)}"

@@ -26,7 +26,7 @@ def render(plan: Plan) -> str:
 
 
 def safety_label(fix: Fix) -> str:
-    return f"{fix.safety}, repair" if fix.repair else str(fix.safety)
+    return f"{fix.safety}{', repair' if fix.repair else '' if fix.guarded else ', no guard'}"
 
 
 def excerpt(finding: Finding) -> tuple[str, str]:

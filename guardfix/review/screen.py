@@ -128,4 +128,5 @@ def _safety(fix: Fix) -> Text:
     )
     if fix.repair:
         return Text(f"{fix.safety}, repair (CHANGES A WORKING BUILD)", "magenta")
-    return Text(f"{fix.safety} ({meanings[fix.safety]})", SAFETY_COLOURS[fix.safety])
+    remark = "" if fix.guarded else "; no guard, so working builds get it too"
+    return Text(f"{fix.safety} ({meanings[fix.safety]}{remark})", SAFETY_COLOURS[fix.safety])

@@ -60,7 +60,7 @@ def _may_change(trial: Trial, patch: Patch, confirmed: Collection[Finding]) -> b
     """A fix in a shared header can reach a unit that built, on a release where others did not."""
     fixes = [fix for fix in trial.subject.fixes if fix in patch.fixes]
     failing = (finding for fix in fixes for finding in fix.findings if trial.release in finding.fails_on)
-    return any(fix.repair for fix in fixes) or any(
+    return any(fix.repair or not fix.guarded for fix in fixes) or any(
         trial.headers_only or finding in confirmed or finding not in trial.compiled_findings
         for finding in failing
     )

@@ -56,10 +56,16 @@ def write_unit(folder, examples):
     return path, owned
 
 
-def plan_for(path, releases, last_resorts=False):
+def plan_for(path, releases, last_resorts=False, respells=False):
     architecture = 800 if re.search(r"__CUDA_ARCH__ >= 800|__reduce_", path.read_text()) else 750
     architecture = 900 if "__CUDA_ARCH__ >= 900" in path.read_text() else architecture
-    settings = Settings(path.parent, (path.parent,), releases, architectures=tuple({750, architecture}))
+    settings = Settings(
+        path.parent,
+        (path.parent,),
+        releases,
+        architectures=tuple({750, architecture}),
+        guards_only=not respells,
+    )
     if last_resorts:  # So that nothing may be switched off.
         settings = replace(settings, safety=Safety.DEGRADED)
     return Engine(settings).plan(), architecture

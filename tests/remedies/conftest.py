@@ -18,10 +18,10 @@ class Fixed(Project):
         broken = {release for finding in self.findings for release in finding.fails_on}
         for release in self.compilers:
             nvcc = self._toolkit(release)
-            if parse_release(release) in broken:
+            if parse_release(release) in broken or not all(fix.guarded for fix in self.plan.fixes):
                 assert errors(nvcc, self.after, *self._flags) == "", release
-            else:
-                assert self.code_on(release) == tokens(nvcc, self.before, *self._flags), release
+            if parse_release(release) not in broken:
+                assert self.code_on(release) == tokens(nvcc, self.respelt, *self._flags), release
 
     def code_on(self, release):
         """The patched tree's preprocessed tokens, joined by spaces."""

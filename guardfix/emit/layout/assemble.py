@@ -9,15 +9,17 @@ from guardfix.emit.layout.fitting import with_heads
 from guardfix.emit.layout.hosts import Host, hosts_of
 from guardfix.emit.layout.placement import include_before
 from guardfix.emit.layout.render import guard_of
+from guardfix.emit.layout.unguarded import plain_include, respell_copies, respelt
 from guardfix.emit.leftovers.tidy import tidied
 from guardfix.emit.polyfills.edits import PolyfillEdits
+from guardfix.emit.polyfills.visibility import is_provided
 from guardfix.facts.code import is_always_passed
 from guardfix.facts.services import Facts
 from guardfix.facts.use import Use
 from guardfix.guards.conditions import Guards
 from guardfix.model import Edit, Safety
 from guardfix.model.errors import NoFix
-from guardfix.remedies.remedy import Remedy, Rewrite
+from guardfix.remedies.remedy import Remedy, Rewrite, Supply
 
 _MOST_REASONS = 3
 
@@ -27,6 +29,7 @@ class Assembled(NamedTuple):
     edits: tuple[Edit, ...]
     safety: Safety
     reason: str
+    unguarded: frozenset[Edit]
 
 
 def assemble(
@@ -50,6 +53,10 @@ class _Assembly:
         self._groups = [[index] for index in range(len(remedies))]  # Of each, all that share its fix.
         self._includes: dict[tuple[Source, str], Edit] = {}
         self.refused: dict[int, str] = {}
+        self._unguarded: set[Edit] = set()
+        self._respellings: dict[Source, dict[Rewrite, int]] = defaultdict(dict)
+        self._add_respellings()
+        self._add_plain_includes()
         self._add_guards()
         self._add_polyfills()
 
@@ -70,7 +77,36 @@ class _Assembly:
             reasons[_MOST_REASONS:] = ["And so on for the other names."]
         uses = tuple(use for remedy in remedies for use in remedy.uses)
         edits = tuple(sorted({edit for index in indices for edit in self._edits[index]}))
-        return Assembled(uses, edits, remedies[0].safety, " ".join(reasons))
+        return Assembled(
+            uses, edits, remedies[0].safety, " ".join(reasons), frozenset(self._unguarded.intersection(edits))
+        )
+
+    def _add_unguarded(self, index: int, edit: Edit) -> None:
+        self._edits[index].add(edit)
+        self._unguarded.add(edit)
+
+    def _add_respellings(self) -> None:
+        for index, remedy in enumerate(self._remedies):
+            for rewrite in remedy.respellings:
+                self._respellings[rewrite.source][rewrite] = index
+                self._add_unguarded(index, respelt(rewrite))
+
+    def _add_plain_includes(self) -> None:
+        """One that not every build can take is left to be guarded like a polyfill."""
+        needs: dict[tuple[Source, str], dict[int, Supply]] = defaultdict(dict)
+        for index, remedy in enumerate(self._remedies):
+            for supply in (each for each in remedy.supplies if each.is_plain):
+                if not is_provided(self._facts, supply):
+                    needs[supply.use.source, supply.polyfill.includes[0]][index] = supply
+        for (_, header), supplies in needs.items():
+            edit = plain_include(self._facts, self._guards, header, [each.use for each in supplies.values()])
+            for index in supplies:
+                if edit:
+                    self._add_unguarded(index, edit)
+                    self._remedies[index] = self._remedies[index]._replace(supplies=())
+                elif self._remedies[index].respellings:
+                    self.refused[index] = f"its other spelling needs <{header}>, which not every build has"
+            self._join([index for index in supplies if edit and not self._remedies[index].respellings])
 
     def _add_guards(self) -> None:
         owners: dict[Source, dict[Rewrite, list[int]]] = defaultdict(lambda: defaultdict(list))
@@ -85,6 +121,10 @@ class _Assembly:
                 self._add_guard(host, [index for rewrite in host.rewrites for index in of_file[rewrite]])
 
     def _add_guard(self, host: Host, sharing: list[int]) -> None:
+        inside = {
+            each: at for each, at in self._respellings[host.source].items() if host.span.covers(each.span)
+        }
+        respell_copies(host, inside)
         try:
             guard = guard_of(self._guards, host)
         except NoFix as refusal:
@@ -93,7 +133,7 @@ class _Assembly:
         self._edits[sharing[0]].update(guard.edits)
         if guard.include:
             self._edits[sharing[0]].add(self._include(host, guard.include))
-        self._join(sharing)
+        self._join([*sharing, *inside.values()])
 
     def _include(self, host: Host, header: str) -> Edit:
         """The one that an earlier guard of the file needs, if that serves this guard too."""
