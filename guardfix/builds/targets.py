@@ -48,14 +48,23 @@ def number_of(name: str) -> int:
 
 
 def nearest(number: int, release: Release) -> int:
-    """The release's newest architecture whose PTX runs on that GPU, or else its lowest."""
+    """The release's newest architecture whose PTX runs on that GPU, or else its lowest.
+
+    That is never Kepler, which CUDA 11 warns of and 12 lacks.
+    """
     known = [arch // 10 for arch in architectures(release)]
-    return max((each for each in known if each <= number and each not in (72, 87, 88)), default=known[0])
+    return max(
+        (each for each in known if each <= number and each not in (72, 87, 88)), default=max(known[0], 50)
+    )
+
+
+def is_too_old(name: str, release: Release) -> bool:
+    return number_of(name) * 10 < architectures(release)[0]
 
 
 def lost_gpus(symbols: Sequence[str], release: Release) -> list[str]:
     """The generations among the rejected names that the release cannot serve at all."""
-    numbers = sorted(n for n in map(number_of, symbols) if n * 10 < architectures(release)[0])
+    numbers = sorted(number_of(name) for name in symbols if is_too_old(name, release))
     return list(dict.fromkeys(_GENERATIONS[number // 10] for number in numbers))
 
 
@@ -75,7 +84,7 @@ def retargeted(words: Sequence[str], release: Release, is_list: bool = False) ->
     elif not has_code and with_ptx and not any(target.has_ptx for target in kept):
         heirs = with_ptx[-1:]
     elif not has_code and kept:  # The oldest GPUs that are left may have run the PTX that goes.
-        lowest = architectures(release)[0] // 10
+        lowest = nearest(0, release)
         older = [target for target in with_ptx if number_of(target.names[0].text) < lowest]
         heirs = older[-1:] if all(number_of(target.names[-1].text) > lowest for target in kept) else []
     for heir in heirs:

@@ -11,7 +11,7 @@ from guardfix.cpp.nodes import Declaration, Form, Node
 from guardfix.cpp.reader import node_at
 from guardfix.cpp.scans import may_declare_kernel, words_among
 from guardfix.cpp.scopes import local_of
-from guardfix.cpp.text import Source, Unreadable, occurrences
+from guardfix.cpp.text import Branch, Source, Unreadable, occurrences
 from guardfix.files.include_graph import Gathered
 from guardfix.files.listing import UNIT_SUFFIXES
 from guardfix.files.tree import Tree
@@ -59,10 +59,11 @@ class SourceNeeds:
         self._cccl_builds = cache(self._find_cccl_builds)
         self.units_below = cache(self._units_below)
 
-    def _units_below(self, folder: str, cuda: bool) -> tuple[str, ...]:
+    def _units_below(self, folder: str, cuda: bool, with_c: bool = False) -> tuple[str, ...]:
         """The CUDA units, or else the C++ ones."""
         prefix = f"{folder}/" if folder else ""
-        units = (path for path in self._units if path.startswith(prefix) and not path.endswith(".c"))
+        units = (path for path in self._units if path.startswith(prefix))
+        units = (path for path in units if with_c or not path.endswith(".c"))
         return tuple(path for path in units if self._tree.is_cuda(path) == cuda)
 
     def cccl_include(self, units: Sequence[str], release: Release, by_nvcc: bool) -> str | None:
@@ -77,6 +78,20 @@ class SourceNeeds:
                 for header, reach in self._cccl_includes(path, path == unit or by_nvcc):
                     if reach & (builds if self._tree.is_cuda(unit) else builds | _plain(release)):
                         return f"{path} includes <{header}>"
+        return None
+
+    def cccl_include_for_nvcc(self, units: Sequence[str]) -> str | None:
+        """The same for C and C++ units compiled as CUDA, which may include it under `#ifdef __CUDACC__`."""
+        for unit in (each for each in units if not self._tree.is_cuda(each)):
+            for source in filter(None, map(self._tree.source, sorted(self._cccl_files.of(unit)))):
+                for directive, include in source.includes.items():
+                    around = (
+                        it
+                        for it in source.branch_at(directive.start).chain()
+                        if it is not source.include_guard
+                    )
+                    if include and self._is_cccl(include.name) and all(map(_holds_under_nvcc, around)):
+                        return f"{source.path} includes <{include.name}>"
         return None
 
     def cuda_only_include(self, units: Sequence[str], release: Release) -> str | None:
@@ -203,6 +218,13 @@ class SourceNeeds:
                     is_template |= kernel.is_template and not _is_private(kernel)
         for launcher in sorted((launchers & declarers) - definers):
             yield from (FarLaunch(name, launcher, definer, is_template) for definer in sorted(exporters))
+
+
+def _holds_under_nvcc(branch: Branch) -> bool:
+    if not (opener := branch.opener):
+        return True
+    words = [word for word in opener.rest.replace("(", " ").replace(")", " ").split() if word != "defined"]
+    return opener.kind in ("if", "ifdef") and words in (["__CUDACC__"], ["__NVCC__"], ["__cplusplus"])
 
 
 def _is_private(kernel: Declaration) -> bool:

@@ -210,6 +210,8 @@ class Interpreter:
         for name in self._first_words(statement):
             for version in toolkit.PACKAGES.get(name, ()):
                 self.project.find_toolkit(version, statement)
+            if name in ("CUDA", "CUDAToolkit"):
+                self._note_exact_version(statement)
             self._state.has_other_package |= not toolkit.FINDS_NO_OTHER.fullmatch(name)
             files, folder = self._state.files, self.project.folder
             if name == "CUDA" and files.nearest(
@@ -218,6 +220,18 @@ class Interpreter:
                 self._run_file(files.nearest("select_compute_arch.cmake", folder))
             if name not in toolkit.PACKAGES and re.search("(?i)cu|nv|thrust|cccl", name):
                 self._run_file(files.nearest(f"Find{name}.cmake", folder))
+
+    def _note_exact_version(self, statement: CMakeStatement) -> None:
+        """Releases after the version are not found. What follows is still judged on them."""
+        state = self._state
+        for releases, arguments in self._variables.each_way(lambda: state.arguments(statement)):
+            wanted = re.fullmatch(
+                r"(\d{1,3})(?:\.(\d{1,3})[.\d]*)? (?:.* )?EXACT\b.*", " ".join(a.text for a in arguments[1:])
+            )
+            if wanted:
+                last = int(wanted[1]), int(wanted[2] or 99)
+                later = union(1 << at for at, it in enumerate(state.releases) if (it.major, it.minor) > last)
+                self.project.refuse(statement, releases & later)
 
     def _subdirectory(self, statement: CMakeStatement) -> None:
         for name in self._first_words(statement):
@@ -309,7 +323,7 @@ class Interpreter:
         options = {word for each in self._conditions for word in each.split()}.difference(needed)
         if all(self._state.switches.get(name, True) for name in options):
             self._note(error)
-            self.project.refuse(error)
+            self.project.refuse(error, stopped)
 
     def _loop(self, statement: CMakeStatement) -> None:
         def turns(name: str, items: list[Traced]) -> bool:

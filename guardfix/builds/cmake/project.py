@@ -137,8 +137,10 @@ class CMakeProject:
     def require_library(self, statement: CMakeStatement, library: Traced, releases: int) -> None:
         self._holder(statement).usage.append(("links", releases, library, False))
 
-    def refuse(self, error: CMakeStatement) -> None:
-        self._holder(error).is_refusal = True
+    def refuse(self, error: CMakeStatement, releases: int) -> None:
+        if releases:
+            holder = self._holder(error)
+            holder.is_refusal, holder.releases = True, releases
 
     def search_for_cccl(self, statement: CMakeStatement, arguments: list[Traced]) -> None:
         """A search for one of its headers stands for the host compiler of every unit."""

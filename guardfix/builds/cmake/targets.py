@@ -12,7 +12,7 @@ from guardfix.builds.cmake.files import CMakeFiles
 from guardfix.builds.cmake.generator import generated
 from guardfix.builds.cmake.state import CMakeState
 from guardfix.builds.cmake.syntax import CMakeStatement
-from guardfix.builds.cmake.text import EMPTY, NOWHERE, UNKNOWN, Traced, is_opaque, joined, made
+from guardfix.builds.cmake.text import EMPTY, NOWHERE, UNKNOWN, UNSET, Traced, is_opaque, joined, made
 from guardfix.builds.cmake.variables import Scope
 from guardfix.builds.commands import Command, Tool, Word
 from guardfix.builds.nvcc_options import CCCL_3
@@ -23,6 +23,8 @@ MACROS = "<MACROS>"  # The property with the definitions that depend on the rele
 _WORD = re.compile(r"""(?!SHELL:)(?:(?<=SHELL:)|(?<![^\s;]))[^\s;]+""")
 _TELLING = re.compile(r"(?:sm_|compute_|\+\+)(?=\d)|nvToolsExt")
 _UNFOLLOWED = re.compile(rf"(?:sm_|compute_|arch=|(?<![^\s;])(?=.(?![^\s;]))){UNKNOWN}")
+_NUMBERED = re.compile(r"(?:sm|compute)_\d")
+_WITHOUT_NUMBER = re.compile(rf"(?<=[=;\s])(?:sm|compute)_{UNSET}?(?![^\s;,])")
 _BRINGS_CCCL = re.compile(r"(?i)\b(?:cccl|thrust|cub|libcudacxx)\b")
 _HOST_FLAG = re.compile(r"(?<![^\s;])[^\s;]*(?:std[=:]|cccl|IGNORE)[^\s;]*")
 _NEW_STANDARD = re.compile(r"_std_(?:17|2\d)")
@@ -184,6 +186,21 @@ class TargetCommands:
             values[value] = values.get(value, 0) | releases
         for value, releases in values.items():
             yield from self._each_release(base, releases, value, usage)
+        yield from self._without_number(base, values) if base.tool is Tool.NVCC else ()
+
+    def _without_number(self, base: Command, values: Mapping[Traced, int]) -> Iterator[Command]:
+        """A ladder of version tests that sets the X of `sm_${X}` for older releases alone."""
+        numbered = union(its for value, its in values.items() if _NUMBERED.search(value.text))
+        for value, releases in values.items():
+            lacking = value.matches(_WITHOUT_NUMBER)
+            is_later = numbered & ~releases & ((releases & -releases) - 1)
+            # It may be the user's to give, unless the older releases get it from the project.
+            others = (it for it, its in values.items() if its & is_later)
+            if lacking and is_later and not any(_WITHOUT_NUMBER.search(it.text) for it in others):
+                first, *alike = self._releases_in(releases)
+                place = self._word(lacking[0].part(0, lacking[0].text.index("_") + 1))
+                place = place if place.path else base.place._replace(text=place.text)
+                yield base._replace(tool=Tool.REFUSAL, release=first, alike=tuple(alike), place=place)
 
     def _each_release(
         self, base: Command, releases: int, value: Traced, usage: Sequence[tuple[int, Traced]]

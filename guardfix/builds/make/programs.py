@@ -18,6 +18,7 @@ NVCC = re.compile(r"(?:\S*/)?nvcc(?:\.exe|_wrapper)?|@NVCC@")  # Kokkos' wrapper
 _HOST = re.compile(r"(?:\S*[/-])?(?:[gc]\+\+|clang\+\+|mpi(?:cxx|c\+\+)|g?cc)(?:-[\d.]+)?")
 _TOKEN = re.compile(r"""(?:[^\s;&|"'\\]+|\\.|"(?:[^"\\]|\\.)*"|'[^']*')+|[;&|\n]""")
 _TOOLKIT_HEADERS = re.compile(r"(?i)(?:cuda.*|^|\x00)/include/?$")
+TOOLKIT_ROOTS = tuple(f"CUDA{gap}{name}" for gap in ("_", "") for name in ("HOME", "PATH", "ROOT", "DIR"))
 _KEYWORDS = ("@", "do", "then", "else", "(", "{")
 _MOST_TURNS = 500
 _NUMBER = re.compile(r"\d\.?\d")
@@ -73,7 +74,9 @@ class RecipeSplitter:
             return call._replace(wrapper=texts[0] if is_named else "the program of the recipe")
         tool = Tool.HOST if any(map(_HOST.fullmatch, texts)) else Tool.LINKER
         call = self.of_flags(tool, words, place, linked)
-        if tool is Tool.HOST and (headers := next(_toolkit_headers(call.words), None)):
+        if tool is Tool.HOST and (
+            headers := next(_toolkit_headers(call.words, toolkit_folders(self._make)), None)
+        ):
             return call._replace(headers=headers, place=headers)
         return call._replace(units=None, tool=tool if "nvToolsExt" in " ".join(words) else None)
 
@@ -95,10 +98,17 @@ class RecipeSplitter:
         return Word(unquoted(plain(marked)), *self._make.placed(origin)[1:])
 
 
-def _toolkit_headers(words: Sequence[Word]) -> Iterator[Word]:
+def toolkit_folders(make: Evaluation) -> list[str]:
+    """The include folders below the variables that name the toolkit, whatever their values are."""
+    roots = (plain(make.value(name)).strip() for name in TOOLKIT_ROOTS if make.variables.get(name))
+    return [f"{root.rstrip('/')}/include" for root in roots]
+
+
+def _toolkit_headers(words: Sequence[Word], folders: Sequence[str]) -> Iterator[Word]:
     for word, after in zip(words, (*words[1:], *words[-1:]), strict=True):
         option = word.text.startswith(("-I", "-isystem")) and re.match(r"-I|-isystem=?", word.text)
-        if option and _TOOLKIT_HEADERS.search(word.text[option.end() :] or after.text):
+        folder = (word.text[option.end() :] or after.text) if option else ""
+        if _TOOLKIT_HEADERS.search(folder) or folder.rstrip("/") in folders:
             yield word
 
 

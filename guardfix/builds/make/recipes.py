@@ -11,7 +11,7 @@ from typing import NamedTuple
 from guardfix.builds.commands import Command, Tool, Word
 from guardfix.builds.make.evaluate import Evaluation, MakeTarget
 from guardfix.builds.make.marks import LISTED, UNKNOWN, plain
-from guardfix.builds.make.programs import RecipeCall, RecipeSplitter, is_nvcc
+from guardfix.builds.make.programs import RecipeCall, RecipeSplitter, is_nvcc, toolkit_folders
 from guardfix.builds.make.shell import LAUNCHER
 from guardfix.builds.make.syntax import Assignment, Text, written_words
 from guardfix.builds.make.variables import Event
@@ -172,11 +172,11 @@ class Recipes:
         """Empty if it cannot matter. Such a line, as one that prints the release, tells no releases apart."""
         make, everyone = self._make, self._make.variables.releases
         expanded = partial(make.bound, dict(automatic), partial(make.expand, recipe))
-        if _matters(line := expanded()):
+        if _matters(make, line := expanded()):
             return line
         if make.variables.releases != everyone:
             make.variables.releases = everyone
-            make.variables.agreed(lambda _: _matters(expanded()), None)
+            make.variables.agreed(lambda _: _matters(make, expanded()), None)
         return ""
 
     def _command(
@@ -313,8 +313,12 @@ def _without_prefix(make: Evaluation, word: Text) -> Text:
     return word
 
 
-def _matters(line: str) -> bool:
-    return any(map(line.__contains__, _MATTERS)) or ("/include" in line and bool(_INCLUDES.search(line)))
+def _matters(make: Evaluation, line: str) -> bool:
+    if any(map(line.__contains__, _MATTERS)):
+        return True
+    return "/include" in line and bool(
+        _INCLUDES.search(line) or any(folder in plain(line) for folder in toolkit_folders(make))
+    )
 
 
 def _units(names: tuple[str, ...]) -> list[str]:

@@ -6,10 +6,13 @@ from functools import cache
 from importlib.resources import files
 from typing import Any, NamedTuple
 
+from guardfix.builds.commands import Objection
+from guardfix.builds.targets import is_too_old
 from guardfix.catalog.releases import RELEASES
 from guardfix.fallbacks.render import expand
 from guardfix.model import Edit, Release
 from guardfix.rules.builds.faults import BuildFault
+from guardfix.rules.registry import REJECTED_ARCHITECTURE
 
 
 class Mend(NamedTuple):
@@ -36,6 +39,11 @@ def runs(releases: Sequence[Release], among: Sequence[Release]) -> list[Run]:
             is_joined = index and among[index - 1] in releases
             found.append(Run(found.pop().since if is_joined else release if index else None, before))
     return found
+
+
+def is_retired(objection: Objection) -> bool:
+    """An architecture that its release and all later ones lack. No guard keeps it below the range."""
+    return objection.rule == REJECTED_ARCHITECTURE and is_too_old(objection.symbol, objection.release)
 
 
 def build_text(language: str, template: str, /, **values: Any) -> str:

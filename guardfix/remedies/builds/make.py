@@ -16,22 +16,23 @@ from guardfix.builds.commands import Objection, Tool, Word
 from guardfix.builds.make import note_stale_output
 from guardfix.builds.make.evaluate import GUARD, Evaluation, Handed
 from guardfix.builds.make.marks import plain, unquoted
+from guardfix.builds.make.programs import TOOLKIT_ROOTS
 from guardfix.builds.make.recipes import PRINTED, MakeSite, nvcc_as_written
 from guardfix.builds.make.syntax import Assignment, Statement, Text, written_words
 from guardfix.builds.make.variables import Event
-from guardfix.builds.nvcc_options import named_architectures
 from guardfix.builds.scripts.calls import script_text
 from guardfix.builds.targets import nearest, number_of
 from guardfix.catalog.releases import RELEASES
 from guardfix.cpp.text import BOM
 from guardfix.files.tree import Tree
 from guardfix.model import Edit, Release
-from guardfix.remedies.builds import Mend, build_text, runs
-from guardfix.remedies.builds.splices import NoGuard
+from guardfix.remedies.builds import Mend, build_text, is_retired, runs
+from guardfix.remedies.builds.splices import NoGuard, is_too_new
 from guardfix.rules import registry
 from guardfix.rules.builds.faults import BuildFault
 
 _REFERENCE = re.compile(r"\$[({]([\w.-]+)[)}]")
+_GAP = r"(?:[ \t]|\\\r?\n)"
 _PROBE = re.compile(rf"\n{GUARD}\s*=")
 _OTHER_MAKES = re.compile(r"\n(?i:!\s*if|\.if(?:n?def)?\b)")
 _GNU_FUNCTION = re.compile(r"\$[({](?:shell|if|call|foreach|patsubst|wildcard|addprefix|filter) ")
@@ -49,6 +50,7 @@ class _Choice(NamedTuple):
     end: int
     texts: dict[Release, str]
     is_too_new: bool
+    is_retired: bool
 
 
 def mend(tree: Tree, faults: Sequence[BuildFault]) -> Iterator[Mend]:
@@ -76,10 +78,12 @@ class _Makefile:
                 guards = [self._cccl_folder(fault.objections[0].word)]
             else:
                 guards = list(map(self._guard, self._choices(fault.objections)))
-            self._require_gnu_make(fault.objections)
-            if all(wrappers := [each.command.detail.wrapper for each in fault.objections]):
+            asks = any(GUARD.encode() in each.text for each in guards)
+            if any(b"$(" in each.text for each in guards):
+                self._require_gnu_make(fault.objections)
+            if asks and all(wrappers := [each.command.detail.wrapper for each in fault.objections]):
                 raise NoGuard(f"{wrappers[0]} gets the flags, and guardfix cannot tell which nvcc it runs")
-            probe = [] if fault.finding.rule == registry.CCCL_FOLDER else self._probe_edits()
+            probe = self._probe_edits() if asks else []
         except NoGuard as why:
             lines = " and ".join(edit.text.decode("latin-1").strip() for edit in guards[:1])
             probe_line = _text("probe", nvcc="$(NVCC)").splitlines()[-1]
@@ -103,7 +107,7 @@ class _Makefile:
         computed: dict[tuple[int, int], dict[Release, list[Objection]]] = defaultdict(
             lambda: defaultdict(list)
         )
-        too_new: dict[tuple[int, int], bool] = {}
+        kinds: dict[tuple[int, int], tuple[bool, bool]] = {}
         for each in {(o.words or o.word, o.instead, o.release): o for o in objections}.values():
             if span := self._written_span(each):
                 new = " ".join(each.instead or ())
@@ -111,19 +115,20 @@ class _Makefile:
             else:
                 span = (each.word.start, each.word.end)
                 computed[span][each.release].append(each)
-            too_new[span] = _is_too_new(each)
+            kinds[span] = is_too_new(each), is_retired(each)
         for span, by_release in computed.items():
             texts[span] = {release: self._part(its) for release, its in by_release.items()}
         choices: list[_Choice] = []
         for span in sorted(texts):
-            choice, last = _Choice(*span, texts[span], too_new[span]), choices[-1] if choices else None
+            choice, last = _Choice(*span, texts[span], *kinds[span]), choices[-1] if choices else None
             if (
                 last
-                and last.texts == choice.texts
-                and not any(choice.texts.values())
-                and not self._text[last.end : span[0]].strip(" ")
-            ):
-                choice = choice._replace(start=choices.pop().start)
+                and (last.texts.keys(), last.is_too_new) == (choice.texts.keys(), choice.is_too_new)
+                and re.fullmatch(f"{_GAP}+", self._text[last.end : span[0]])
+            ):  # Neighbours share a guard, which lists a stand-in once.
+                both = {r: dict.fromkeys((last.texts[r], new)) for r, new in choice.texts.items()}
+                joined = {release: " ".join(its).strip() for release, its in both.items()}
+                choice = choice._replace(start=choices.pop().start, texts=joined)
             choices.append(choice)
         return choices
 
@@ -202,7 +207,12 @@ class _Makefile:
 
     def _guard(self, choice: _Choice) -> Edit:
         """A guard stays open towards the releases that share the fault, and leaves the others alone."""
-        among, text = self._releases, re.sub(r"\s*\\\r?\n\s*", " ", self._text[choice.start : choice.end])
+        among, text = self._releases, self._text[choice.start : choice.end]
+        if choice.is_retired and len(choice.texts) == len(among):
+            text = choice.texts[among[0]]
+            choice = choice._replace(texts={r: new for r, new in choice.texts.items() if new != text})
+        if not text and not choice.texts:
+            return self._left_out(choice.start, choice.end)
         for new, its in groupby(sorted(choice.texts), choice.texts.__getitem__):
             for since, before in runs(list(its), among):
                 since = since or (None if choice.is_too_new else among[0])
@@ -216,6 +226,11 @@ class _Makefile:
         if choice.start == choice.end:
             text = f"{text} " if self._text[choice.start - 1] in " \t=" else f" {text}"
         return self._edit(choice.start, choice.end, text)
+
+    def _left_out(self, start: int, end: int) -> Edit:
+        if gap := re.compile(rf"{_GAP}++(?=[^\s#])").match(self._text, end):
+            return self._edit(start, gap.end(), "")
+        return self._edit(len(re.sub(rf"{_GAP}+\Z", "", self._text[:start])), end, "")
 
     def _probe_edits(self) -> list[Edit]:
         """One definition serves all the guards of the file."""
@@ -252,11 +267,7 @@ class _Makefile:
         word = next(filter(None, (nvcc_as_written(site.evaluation, each) for each in recipes)), None)
         if word:
             return re.sub("[^\x00-\xff]", "", word.raw)
-        roots = (
-            name
-            for name, _ in site.evaluation.events(Event.ASSIGNED)
-            if re.fullmatch(r"CUDA_?(?:HOME|PATH|ROOT|DIR)", name)
-        )
+        roots = (name for name, _ in site.evaluation.events(Event.ASSIGNED) if name in TOOLKIT_ROOTS)
         return (
             ""
             if site.evaluation.variables.get("NVCC")
@@ -341,14 +352,6 @@ def _for_the_caller(make: Evaluation, handed: Handed, nvcc: str) -> str:
 
 def _is_unconditional(make: Evaluation, assignment: Assignment) -> bool:
     return bool((block := assignment.value.block) and assignment in block.statements)
-
-
-def _is_too_new(objection: Objection) -> bool:
-    if objection.rule != registry.REJECTED_ARCHITECTURE:
-        return objection.rule == registry.REJECTED_OPTION
-    is_list = objection.command.tool is Tool.ARCHITECTURES
-    name = f"sm_{objection.symbol.replace('.', '')}" if is_list else objection.symbol
-    return any(flag.accepted and flag.accepted[0] > objection.release for flag in named_architectures(name))
 
 
 def _text(template: str, /, **values: object) -> str:

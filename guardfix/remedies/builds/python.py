@@ -30,6 +30,7 @@ from guardfix.rules.builds.faults import BuildFault
 HELPER, PARAMETER = "nvcc_release", "nvcc_path"
 _UNKNOWN_NVCC = "guardfix cannot tell there which nvcc the build uses"
 _LINE_REST = re.compile(r"[ \t]*(?:#[^\r\n]*)?(?:\r\n?|\n)")
+_WIDTH = 100  # Past this column, a guard takes several lines.
 _Part = ast.expr | ast.stmt
 
 
@@ -71,20 +72,30 @@ class _PythonGuards:
         items = {(it := self._item(each)).node: it for its in self._splices.values() for each in its}
         ordered = sorted(items.values(), key=lambda item: script.span(item.node))
         runs = [[item for _, item in run] for _, run in groupby(enumerate(ordered), _neighbourhood)]
+        asking = [run for run in runs if len(self._rungs(run)) > 1]
         for top, its in groupby(runs, lambda run: self._names.top(run[0].node)):
             yield from self._statement_edits(top, list(its))
-        first = self._names.top(ordered[0].node)
+        if asking:
+            yield self._helper_before(self._names.top(asking[0][0].node))
+
+    def _helper_before(self, first: ast.stmt) -> Edit:
+        script = self._script
         decorators = getattr(first, "decorator_list", [])
         start = script.span(decorators[0])[0] - 1 if decorators else script.span(first)[0]
         if indent_at(self._text[script.span(script.module.body[0])[0] : start], start) != "":
             raise NoGuard("several statements share its line")
         start = self._with_comment(start)
         assumed = str(tuple(assumed_release(self._releases, self._splices)))
-        body = build_text("python", "body", assumed=assumed)
+        above = script.module.body[: script.module.body.index(first)]
+        imported = {
+            it.name for each in above if isinstance(each, ast.Import) for it in each.names if not it.asname
+        }
+        lacking = [name for name in ("re", "subprocess") if name not in imported]
+        body = build_text("python", "body", assumed=assumed, modules=lacking).strip()
         helper = build_text("python", self._finder or "given", name=self._helper, assumed=assumed, body=body)
         helper = helper.replace("    ", self._step)
         blank = len(re.findall(r"\r\n?|\n", self._text[len(self._text[:start].rstrip()) : start]))
-        yield self._edit(start, start, "\n" * max(3 - blank, 0) * bool(blank) + helper + "\n\n\n")
+        return self._edit(start, start, "\n" * max(3 - blank, 0) * bool(blank) + helper + "\n\n\n")
 
     def _with_comment(self, start: int) -> int:
         comment = re.search(r"(?m)(?<=[\r\n]{2})(?:^#[^\r\n]*(?:\r\n?|\n))+\Z", self._text[:start])
@@ -95,11 +106,7 @@ class _PythonGuards:
         span, body = self._script.span, self._script.module.body
 
         def edits(nvcc: str | None) -> list[Edit]:
-            guards = (
-                (it, self._guarded(it, self._compiler_at(it[0].node) if nvcc is None else nvcc))
-                for it in runs
-            )
-            return [self._edit(span(it[0].node)[0], span(it[-1].node)[1], text) for it, text in guards]
+            return [self._guarded(run, nvcc) for run in runs]
 
         try:
             return edits(None)
@@ -199,29 +206,74 @@ class _PythonGuards:
             return tuple(pair.replace(self._text[last.start : last.end], each) for each in last.words)
         return tuple(spliced(self._text, start, end, [last._replace(words=(each,))]) for each in last.words)
 
-    def _guarded(self, run: Sequence[_Item], nvcc: str) -> str:
-        first, script = run[0], self._script
+    def _rungs(self, run: Sequence[_Item]) -> list[tuple[Release, tuple[str, ...]]]:
+        return ladder(self._releases, lambda it: tuple(x for item in run for x in self._variant(item, it)))
+
+    def _guarded(self, run: Sequence[_Item], nvcc: str | None) -> Edit:
+        first, script, rungs = run[0], self._script, self._rungs(run)
         start, end = script.span(first.node)[0], script.span(run[-1].node)[1]
-        rungs = ladder(self._releases, lambda it: tuple(x for item in run for x in self._variant(item, it)))
-        original = tuple(script.source(item.node) for item in run)
-        asked = f"{self._helper}({nvcc})"
-        if len(rungs) == 1:  # The range has no release that takes it, but an older one may.
-            rungs = [(rungs[0][0], original), rungs[0]]
-        tests = [f"{asked} < {release.major, release.minor}" for release, _ in rungs[1:]]
+        nvcc = self._compiler_at(first.node) if nvcc is None and rungs[1:] else nvcc
+        tests = [f"{self._helper}({nvcc}) < {release.major, release.minor}" for release, _ in rungs[1:]]
         variants, indent = [variant for _, variant in rungs], indent_at(self._text, start)
         if isinstance(first.node, ast.stmt):
             if indent is None or re.match(r"[ \t]*;", self._text[end:]):
                 raise NoGuard("several statements share its line")
-            return self._if_statement(tests, variants, indent)
+            if tests:
+                return self._edit(start, end, self._if_statement(tests, variants, indent))
+            if variants[0] or len(run) == len(first.siblings):
+                return self._edit(start, end, f"\n{indent}".join(variants[0] or ["pass"]))
+            rest = _LINE_REST.match(self._text, end)
+            return self._edit(start - len(indent), rest.end() if rest else end, "")
+        original, written = tuple(script.source(item.node) for item in run), self._text[start:end]
+        column = re.sub(r"[^\t]", " ", re.split(r"[\r\n]", self._text[:start])[-1])
+        is_tall = "\n" in written and '"""' not in written
+        texts = [
+            written if it == original else _listed(it, f"\n{column}" if is_tall else " ") for it in variants
+        ]
+        if not tests:
+            return self._unguarded(run, texts[0])
         is_spread = any(len(variant) != 1 for variant in variants)
-        texts = []
-        for variant in variants:
-            text = self._text[start:end] if variant == original else ", ".join(variant)
-            if is_spread and indent is not None and "\n" in text and '"""' not in text:
-                text = f"\n{indent}{text},".replace("\n", f"\n{self._step}") + f"\n{indent}"
-            texts.append(f"[{text}]" if is_spread else text)
-        choice = "".join(f"{text} if {test} else " for text, test in zip(texts, tests, strict=False))
-        return "*" * is_spread + f"({choice}{texts[-1]})"
+        holder = script.parents[first.node]
+        if (
+            is_spread
+            and len(run) == len(first.siblings)
+            and isinstance(holder, ast.List)
+            and isinstance(script.parents[holder], ast.Assign | ast.AugAssign | ast.keyword | ast.Return)
+        ):  # One whole list or another.
+            low, high = script.span(holder)
+            head, tail = self._text[low:start], self._text[end:high]
+            bare = re.sub(r"[ \t]*#[^\r\n]*", "", f"{head}\0{tail}")
+            lists = [head + texts[0] + tail, *(bare.replace("\0", it) if it else "[]" for it in texts[1:])]
+            return self._edit(low, high, _conditional(lists, tests, " "))
+        if is_spread and is_tall and indent is not None:
+            inner = f"\n{indent}{self._step}"
+            texts = [it and inner + it.replace("\n", f"\n{self._step}") + f",\n{indent}" for it in texts]
+        elif is_spread and is_tall:  # Each new list is aligned with its own bracket.
+            texts[1:] = [text.replace("\n", "\n" + " " * len("  else [")) for text in texts[1:]]
+        texts = [f"[{text}]" for text in texts] if is_spread else texts
+        lines = (column + _conditional(texts, tests, " ")).splitlines()
+        gap = f"\n{column} {' ' * is_spread}" if max(map(len, lines)) > _WIDTH else " "
+        return self._edit(start, end, "*" * is_spread + f"({_conditional(texts, tests, gap)})")
+
+    def _unguarded(self, run: Sequence[_Item], text: str) -> Edit:
+        """Items that are left out take a comma along."""
+        span, siblings = self._script.span, run[0].siblings
+        start, end = span(run[0].node)[0], span(run[-1].node)[1]
+        if not text:
+            holder, left = (
+                self._script.parents[run[0].node],
+                [it for it in siblings if not start <= span(it)[0] < end],
+            )
+            if isinstance(holder, ast.Tuple | ast.Set) and len(left) < 2:  # It has to stay a tuple or a set.
+                items = "".join(f"{self._script.source(it)}," for it in left)
+                return self._edit(
+                    *span(holder), f"{{{items}}}" if items and isinstance(holder, ast.Set) else f"({items})"
+                )
+            if after := re.compile(r"\s*,(?:\s*(?=[^\s\])}]))?").match(self._text, end):
+                end = after.end()
+            if run[-1].node is siblings[-1] and "#" not in self._text[:start].rstrip().rpartition("\n")[2]:
+                start = len(self._text[:start].rstrip().removesuffix("" if after else ","))
+        return self._edit(start, end, text)
 
     def _if_statement(self, tests: list[str], variants: list[tuple[str, ...]], indent: str) -> str:
         if len(variants) == 2 and not variants[0]:
@@ -237,6 +289,18 @@ class _PythonGuards:
         if (found := "" if self._finder else self._names.nvcc_at(place)) is None:
             raise NoGuard(_UNKNOWN_NVCC)
         return found
+
+
+def _listed(items: Sequence[str], gap: str) -> str:
+    """An option stays on one line with its value."""
+    is_option = re.compile(r"""['"]--?(?:gencode|generate-code|arch|code)['"]""").fullmatch
+    return "".join(f"{item},{' ' if is_option(item) else gap}" for item in items[:-1]) + "".join(items[-1:])
+
+
+def _conditional(texts: Sequence[str], tests: Sequence[str], gap: str) -> str:
+    return (
+        "".join(f"{text} if {test}{gap}else " for text, test in zip(texts, tests, strict=False)) + texts[-1]
+    )
 
 
 def _neighbourhood(numbered: tuple[int, _Item]) -> object:

@@ -73,6 +73,9 @@ class _ShellGuards:
         statements = {(node := self._script.statement_at(each)).start_byte: node for each in sorted(offsets)}
         previous = None
         for statement in statements.values():
+            if plain := self._on_every_release(statement):
+                yield plain
+                continue
             nvcc = self._compiler_at(statement)
             is_asked = previous == (statement.parent, nvcc)
             yield self._guard(statement, None if is_asked else nvcc)
@@ -87,6 +90,14 @@ class _ShellGuards:
         if path != self._path or not self._text.startswith(text, start):
             raise NoGuard("a macro puts the statement together")
         return start, start + len(text)
+
+    def _on_every_release(self, statement: Node) -> Edit | None:
+        """The statement as all releases need it, if they agree."""
+        is_loop = statement.type == "for_statement"
+        nodes = statement.children_by_field_name("value") if is_loop else [statement]
+        start, end = self._span(nodes[0], nodes[-1])
+        (_, text), *others = self._variants(start, end, nodes)
+        return None if others else Edit(self._path, start, end, 0, text.encode("latin-1"))
 
     def _guard(self, statement: Node, nvcc: str | None) -> Edit:
         start, end = self._span(
@@ -143,9 +154,7 @@ class _ShellGuards:
             return Splice(splice.start - 1, splice.end + 1, words, splice.spare)
 
         changes = {release: list(map(with_quotes, its)) for release, its in self._splices.items()}
-        variants = ladder(self._releases, lambda it: spliced(self._text, start, end, changes.get(it, ())))
-        # The range may have no release that takes it as it is, where an older one does.
-        return variants if len(variants) > 1 else [(self._releases[0], self._text[start:end]), *variants]
+        return ladder(self._releases, lambda it: spliced(self._text, start, end, changes.get(it, ())))
 
     def _compiler_at(self, statement: Node) -> str:
         """A word of the script that gives this build's nvcc before that statement."""

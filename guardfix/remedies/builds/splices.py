@@ -9,9 +9,9 @@ from typing import NamedTuple, TypeVar
 
 from guardfix.builds.commands import Objection, Tool, Word
 from guardfix.builds.targets import nearest, number_of
-from guardfix.catalog.releases import RELEASES, architectures
+from guardfix.catalog.releases import RELEASES
 from guardfix.model import Edit, Release
-from guardfix.remedies.builds import Mend
+from guardfix.remedies.builds import Mend, is_retired
 from guardfix.rules.builds.faults import BuildFault
 from guardfix.rules.registry import REJECTED_ARCHITECTURE, REJECTED_OPTION
 
@@ -81,17 +81,15 @@ def ladder(releases: Sequence[Release], variant: Callable[[Release], T]) -> list
 
 def guarded_releases(releases: Sequence[Release], faults: Iterable[BuildFault]) -> Sequence[Release]:
     """The range, and the release beyond each end that may take a flag which that end rejects."""
-    objections = [each for fault in faults for each in fault.objections]
+    objections = [each for fault in faults for each in fault.objections if not is_retired(each)]
     first, last = RELEASES.index(releases[0]), RELEASES.index(releases[-1])
-    first -= any(each.release == releases[0] and not _is_too_new(each) for each in objections)
-    last += any(each.release == releases[-1] and _is_too_new(each) for each in objections)
+    first -= any(each.release == releases[0] and not is_too_new(each) for each in objections)
+    last += any(each.release == releases[-1] and is_too_new(each) for each in objections)
     return RELEASES[max(first, 0) : last + 1]
 
 
-def _is_too_new(objection: Objection) -> bool:
-    if objection.rule == REJECTED_ARCHITECTURE:
-        return number_of(objection.symbol) * 10 >= architectures(objection.release)[0]
-    return objection.rule == REJECTED_OPTION
+def is_too_new(objection: Objection) -> bool:
+    return objection.rule in (REJECTED_ARCHITECTURE, REJECTED_OPTION) and not is_retired(objection)
 
 
 def assumed_release(releases: Sequence[Release], changes: Mapping[Release, object]) -> Release:

@@ -102,6 +102,9 @@ def _finding(tree: Tree, objections: Sequence[Objection]) -> Finding:
 
 def _message(objections: Sequence[Objection], releases: Sequence[Release]) -> str:
     first = objections[0]
+    if first.rule == registry.REFUSED_RELEASE and first.symbol in ("sm_", "compute_"):
+        span = spans(releases, RELEASES)
+        return f"the build's version tests give {first.symbol} no number on CUDA {span}"
     if first.rule in _MESSAGES:
         return _MESSAGES[first.rule].format(
             symbol=first.symbol, releases=spans(releases, RELEASES), why=first.why

@@ -141,13 +141,17 @@ def _units(command: Command, needs: SourceNeeds) -> Sequence[str]:
     if command.sources is not None:
         return command.sources
     folder, is_cuda = command.script.rpartition("/")[0], command.tool is Tool.NVCC
-    takes_any = is_cuda and any(word.text in ("cu", "-x=cu", "--x=cu") for word in command.words)
+    takes_any = _takes_any_as_cuda(command)
     while True:  # A script in a folder of its own builds what is around it.
         units = needs.units_below(folder, cuda=is_cuda)
-        units += needs.units_below(folder, cuda=False) if takes_any else ()
+        units += needs.units_below(folder, cuda=False, with_c=True) if takes_any else ()
         if units or not folder:
             return units
         folder = folder.rpartition("/")[0]
+
+
+def _takes_any_as_cuda(command: Command) -> bool:
+    return command.tool is Tool.NVCC and any(word.text in ("cu", "-x=cu", "--x=cu") for word in command.words)
 
 
 def _rejected(tool: Tool, texts: Sequence[str], release: Release) -> Iterator[_Change]:
@@ -172,7 +176,11 @@ def _for_cccl(command: Command, needs: SourceNeeds, judged: _Judged) -> Iterator
     lacks_folder = command.tool is Tool.HOST and "cccl" not in judged.text.lower()
     if not old and not lacks_folder:
         return
-    if not (why := needs.cccl_include(_units(command, needs), command.release, command.tool is Tool.NVCC)):
+    units = _units(command, needs)
+    why = needs.cccl_include(units, command.release, command.tool is Tool.NVCC)
+    if not why and (_takes_any_as_cuda(command) or command.script.endswith("CMakeLists.txt")):
+        why = needs.cccl_include_for_nvcc(units) if command.tool is Tool.NVCC else None
+    if not why:
         return
     for word, match in old if "IGNORE_DEPRECATED_CPP" not in judged.text else ():
         instead = (word.text.replace(match[0], f"{match[1]}{match[2]}++17"),)

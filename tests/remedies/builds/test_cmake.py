@@ -569,3 +569,54 @@ def test_the_nearest_module_of_a_name_is_included(tmp_path):
     files |= {LISTS: f"{LANGUAGE}add_subdirectory(b/src)", "b/src/a.cu": ""}
     files[f"b/src/{LISTS}"] = f"include(gpus){TARGET}"
     assert symbols(tmp_path, files) == [("b/cmake/gpus.cmake", "sm_52")]
+
+
+@pytest.mark.parametrize(
+    ("text", "symbol"),
+    [
+        ("project(p)\nfind_package(CUDA 12.9 EXACT REQUIRED)", "find_package"),
+        ("project(p)\nset(V 12)\nfind_package(CUDAToolkit ${V} EXACT)", "find_package"),
+        *(
+            (
+                f"{FIND_CUDA}{first}if(CUDA_VERSION VERSION_LESS 13)\nset(X 80)\nendif()\n"
+                "set(CUDA_NVCC_FLAGS -arch=sm_${X})\ncuda_add_library(a a.cu)",
+                "sm_",
+            )
+            for first in ("", 'set(X "")\n')
+        ),
+    ],
+)
+def test_version_tests_that_leave_out_the_newest_release(tmp_path, text, symbol):
+    plan = Project(tmp_path, text).plan()
+    assert [(it.symbol, it.fails_on) for it in plan.findings] == [(symbol, (parse_release("13.0"),))]
+    assert not plan.complete
+
+
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [
+        ("set(CMAKE_CUDA_ARCHITECTURES 30-real 75)\n", "set(CMAKE_CUDA_ARCHITECTURES 75)\n"),
+        (
+            "set(CMAKE_CUDA_ARCHITECTURES 75)\nlist(APPEND CMAKE_CUDA_ARCHITECTURES 30-real)\n",
+            "set(CMAKE_CUDA_ARCHITECTURES 75)\n",
+        ),
+    ],
+)
+def test_what_no_release_of_the_range_takes_needs_no_guard(tmp_path, before, after):
+    assert Project(tmp_path, before + LANGUAGE + TARGET).apply() == after + LANGUAGE + TARGET
+
+
+def test_one_probe_serves_the_guards_after_it(tmp_path):
+    text = "# Defaults\nset(A 60 75)\nset(B 61 80)\nset(CMAKE_CUDA_ARCHITECTURES ${A} ${B})\n"
+    project = Project(tmp_path, text + LANGUAGE + TARGET)
+    patched = project.apply()
+    assert patched.count("execute_process") == 1 and "\n\n# Defaults\nif(" in patched
+    assert project.configured("13.0") == "75 80 a a.cu"
+
+
+def test_no_branch_is_empty_and_no_stand_in_is_repeated(tmp_path):
+    text = "set(A 60 61)\nlist(APPEND B 35 50)\nset(CMAKE_CUDA_ARCHITECTURES ${A} ${B} 75)"
+    project = Project(tmp_path, f'{LANGUAGE}set(B "")\n{text}{TARGET}')
+    assert "#" not in project.apply()
+    lists = [project.configured(it).removesuffix(" a a.cu") for it in ("11.8", "12.0", "13.0")]
+    assert lists == ["60 61 35 50 75", "60 61 50 75", "75"]

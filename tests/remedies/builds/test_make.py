@@ -160,10 +160,41 @@ def test_the_users_setting_wins_and_another_compiler_gets_the_old_flags(project)
     assert tree.commands("13.0", "NVCC=true") == "true -arch=sm_52 -c a.cu"
 
 
-def test_a_release_below_the_range_keeps_its_flags(project):
-    tree = project(f"NVCC = nvcc\nF = -arch=sm_52{RULE}", "13.0")
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [
+        ("F = -arch=sm_52", "F = -arch=sm_75"),
+        (f"F = {gencode(50)} \\\n  {gencode(52)} \\\n  {gencode(80)}", f"F = {gencode(80)}"),
+        (f"F = {gencode(80)} \\\n  {gencode(52)} # old", f"F = {gencode(80)} # old"),
+    ],
+)
+def test_what_no_release_of_the_range_takes_needs_no_guard(project, before, after):
+    tree = project(f"NVCC = nvcc\n{before}{RULE}", "13.0")
     assert "loses Maxwell GPUs" in tree.fix().fixes[0].reason
-    assert tree.commands("12.9") == "nvcc -arch=sm_52 -c a.cu"
+    assert (tree.root / "Makefile").read_text() == f"NVCC = nvcc\n{after}{RULE}"
+
+
+def test_neighbours_share_a_guard_and_kepler_gets_no_rung(project):
+    tree = project(f"NVCC = nvcc\nF = {gencode(30)} {gencode(50)} \\\n  {gencode(60)} {gencode(80)}{RULE}")
+    tree.fix()
+    assert (tree.root / "Makefile").read_text().count("$(call") == 1
+    assert tree.commands("11.8") == f"nvcc {gencode(50)} {gencode(60)} {gencode(80)} -c a.cu"
+
+
+def test_the_toolkits_folder_need_not_be_called_cuda(project):
+    recipe = "a.o: a.cpp ; $(CXX) -I$(CUDA_HOME)/include -c a.cpp\n"
+    tree = project({"Makefile": f"CUDA_HOME ?= /opt/kit\n{recipe}", "a.cpp": THRUST})
+    tree.fix()
+    assert tree.commands("13.0") == "g++ -IHOME/include -IHOME/include/cccl -c a.cpp"
+
+
+@pytest.mark.parametrize("source", [THRUST, f"#ifdef __CUDACC__\n{THRUST}#endif\n"])
+def test_a_c_file_that_is_compiled_as_cuda(project, source):
+    tree = project({"Makefile": "b.o: b.c\n\tnvcc -x cu -std=c++11 -c b.c\n", "b.c": source})
+    tree.fix()
+    assert [tree.commands(it) for it in ("12.9", "13.0")] == [
+        f"nvcc -x cu -std=c++{n} -c b.c" for n in (11, 17)
+    ]
 
 
 def test_flags_behind_options_are_found_with_their_condition(project):

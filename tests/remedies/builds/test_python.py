@@ -308,3 +308,22 @@ build()
     project = ScriptProject(tmp_path, {"setup.py": script})
     project.apply()
     assert [project.run(RUN, it) for it in ("12.9", "13.0")] == ["-arch=sm_52", "-arch=sm_75"]
+
+
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [
+        ('["-arch=sm_20", "-O2"]', '["-arch=sm_75", "-O2"]'),
+        (f"{gencode(30, 80).split()}", f"{gencode(80).split()}"),
+        (f"{gencode(80, 30).split()}", f"{gencode(80).split()}"),
+        tuple(
+            f'[f"-gencode=arch=compute_{{n}},code=sm_{{n}}" for n in {it}]' for it in (("30", "80"), ("80",))
+        ),
+        ('["-arch=sm_80"]\nflags.append("-gencode=arch=compute_30,code=sm_30")', '["-arch=sm_80"]'),
+    ],
+)
+def test_what_no_release_of_the_range_takes_needs_no_guard(tmp_path, before, after):
+    text = 'import subprocess\nflags = {}\nsubprocess.call(["nvcc", *flags])\n'
+    project = ScriptProject(tmp_path, {"setup.py": text.format(before)}, least="13.0")
+    project.apply()
+    assert (project.root / "setup.py").read_text() == text.format(after)

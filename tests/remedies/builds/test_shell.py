@@ -58,11 +58,25 @@ def test_without_nvcc_the_script_does_what_it_did(tmp_path):
     assert (project.run(RUN, "11.2", on_path=True), project.run(RUN, "", CUDACXX="none")) == ("80", "80;90")
 
 
-def test_releases_outside_the_range_keep_their_flags(tmp_path):
-    project = ScriptProject(tmp_path, {"build.sh": f"{HEAD}$NVCC {gencode(30, 80, 100)}\n"}, most="12.4")
+def test_later_releases_keep_their_flags(tmp_path):
+    project = ScriptProject(tmp_path, {"build.sh": f"{HEAD}$NVCC {gencode(80, 100)}\n"}, most="12.4")
     project.apply()
     assert project.run(RUN, "12.4") == gencode(80)
-    assert project.run(RUN, "10.2") == project.run(RUN, "12.8") == gencode(30, 80, 100)
+    assert project.run(RUN, "12.8") == gencode(80, 100)
+
+
+def test_what_no_release_of_the_range_takes_needs_no_guard(tmp_path):
+    text = f'{HEAD}$NVCC {gencode(30, 80)}\nfor n in 30 80; do F+=" {gencode("$n")}"; done\n$NVCC $F\n'
+    project = ScriptProject(tmp_path, {"build.sh": text})
+    project.apply()
+    assert (project.root / "build.sh").read_text() == text.replace(f"{gencode(30)} ", "").replace("30 ", "")
+
+
+def test_a_c_file_that_is_compiled_as_cuda(tmp_path):
+    files = {"build.sh": f"{HEAD}$NVCC -x cu -std=c++11 b.c\n", "b.c": "#include <thrust/complex.h>\n"}
+    project = ScriptProject(tmp_path, files)
+    project.apply()
+    assert project.run(RUN, "13.0") == "-x cu -std=c++17 b.c"
 
 
 def test_an_exported_list_for_torch(tmp_path):

@@ -4,7 +4,10 @@ import re
 from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from functools import cache
+from contextlib import suppress
+from functools import cache, partial
+from itertools import takewhile
+from operator import is_not
 
 from guardfix.builds.cmake.files import CMakeFiles
 from guardfix.builds.cmake.syntax import CMakeStatement
@@ -15,7 +18,7 @@ from guardfix.builds.targets import number_of
 from guardfix.cpp.text import readable
 from guardfix.files.tree import Tree
 from guardfix.model import Edit, Release
-from guardfix.remedies.builds import Mend, Run
+from guardfix.remedies.builds import Mend, Run, is_retired
 from guardfix.remedies.builds.cmake.layout import CMakeLayout
 from guardfix.remedies.builds.cmake.respelling import NotWritten, respelled
 from guardfix.remedies.builds.cmake.versions import PROBED, bounds, version_at, version_test, wanted_versions
@@ -29,6 +32,7 @@ _NAMES_ITS_TARGET = re.compile(r"(?:_|cuda_|python3?_|pybind11_|nanobind_)?add_(
 _VERSION_HEADERS = ("thrust/version.h", "cub/version.cuh")
 _DETECTS = "cuda_detect_installed_gpus"
 _Faults = Sequence[BuildFault]
+_Block = dict[CMakeStatement, list[BuildFault]]  # Statements that share a guard.
 
 
 def mend(tree: Tree, faults: _Faults) -> Iterator[Mend]:
@@ -48,6 +52,7 @@ class _Mender:
     def __init__(self, tree: Tree, files: CMakeFiles) -> None:
         self._tree, self._files = tree, files
         self._choices: dict[str, dict[CMakeStatement | None, int]] = {}  # For each build.
+        self._probes: dict[tuple[str, str], list[tuple[CMakeStatement, Edit]]] = defaultdict(list)
         self._layout = cache(lambda path: CMakeLayout(path, tree.data(path) or b"", self._statements(path)))
 
     def _statements(self, path: str) -> list[CMakeStatement]:
@@ -102,12 +107,15 @@ class _Mender:
             (fault,), (layout.before(statement, text) if is_before else layout.after(statement, text),)
         )
 
-    def change(self, block: dict[CMakeStatement, list[BuildFault]]) -> Mend:
+    def change(self, block: _Block) -> Mend:
         statement, faults = next(iter(block)), [fault for its in block.values() for fault in its]
         objections, layout = (
             [each for fault in faults for each in fault.objections],
             self._layout(statement.path),
         )
+        with suppress(NotWritten):
+            if plain := self._unguarded(block):
+                return Mend(tuple(faults), plain)
         version, probe = version_at(statement, objections, layout.text), None
         if not version and (late := self._after_finding(statement, faults)):
             return late
@@ -149,29 +157,41 @@ class _Mender:
         spans = spans or bounds(objections, self._tree.settings.releases)
         return version_test(version, spans, objections[0].command.detail.minimum)
 
-    def _guarded(self, block: dict[CMakeStatement, list[BuildFault]], version: str) -> list[Edit]:
+    def _is_retired(self, block: _Block) -> bool:
+        """Whether no release of the range takes it as it is, and the oldest only for old architectures."""
+        by_release, releases = _by_release(block), self._tree.settings.releases
+        is_all = len(by_release) == len(releases) and not _is_common(block)
+        return is_all and all(is_retired(each) for its in by_release[releases[0]].values() for each in its)
+
+    def _unguarded(self, block: _Block) -> tuple[Edit, ...]:
+        """The statements as all releases need them, if they agree."""
+        if not self._is_retired(block):
+            return ()
+        layout, edits = self._layout(next(iter(block)).path), []
+        for statement in block:
+            found = (its[statement] for its in _by_release(block).values())
+            text, *others = {respelled(statement, its) if its else statement.text for its in found}
+            if others:
+                return ()
+            edits.append(layout.rewritten(statement, text))
+        return tuple(edits)
+
+    def _guarded(self, block: _Block, version: str) -> list[Edit]:
         first, last = next(iter(block)), next(reversed(block))
-        layout = self._layout(first.path)
-        by_release: dict[Release, dict[CMakeStatement, list[Objection]]] = defaultdict(
-            lambda: defaultdict(list)
-        )
-        for statement, faults in block.items():
-            for each in (each for fault in faults for each in fault.objections):
-                by_release[each.release][statement].append(each)
-        is_common = all(each.word.start == first.start for its in by_release.values() for each in its[first])
-        is_common &= first.name in ("cuda_select_nvcc_arch_flags", _DETECTS)
+        layout, by_release, is_common = self._layout(first.path), _by_release(block), _is_common(block)
         variants: dict[str, list[Objection]] = defaultdict(list)
         for release in sorted(by_release, reverse=True):
             its = by_release[release]
             texts = (self._variant(each, its[each], is_common) for each in block)
             variants["\n".join(filter(None, texts))] += (each for some in its.values() for each in some)
+        oldest = variants.popitem()[0] if len(variants) > 1 and self._is_retired(block) else None
         cases, taken = [], None  # The tests above took every release from `taken` on.
         for text, objections in variants.items():
             spans = bounds(objections, self._tree.settings.releases)
-            if spans[-1].before == taken:
+            if spans[-1].before == taken and (text or not taken):
                 spans[-1], taken = (
                     spans[-1]._replace(before=None if spans[-1].since else taken),
-                    spans[-1].since,
+                    spans[-1].since if text else None,
                 )
             cases.append((self._test(version, objections, spans), text))
         end = layout.line_end(last.end)
@@ -182,23 +202,16 @@ class _Mender:
             ]
         if first.name == "foreach":
             name, values = self._loop_values(first, first.text)
-            guard = layout.choice(cases, layout.own("set", name=name, value=values))
+            guard = layout.choice(cases, oldest or layout.own("set", name=name, value=values))
             loop = f"${{{name}}}".join(first.text.rsplit(values, 1))
             return [layout.replacing(first.start, first.end, f"{guard}\n{layout.lifted(loop, first.start)}")]
         if first.name in ("if", "while", "function", "macro", "project"):
             raise NotWritten
-        original = layout.lifted(layout.text[first.start : end], first.start)
-        if not cases[-1][1]:  # No branch stays empty.
-            test = cases.pop()[0]
-            is_simple = " AND " not in test and " OR " not in test
-            cases, original = (
-                [
-                    *cases,
-                    (f"NOT {test}".removeprefix("NOT NOT ") if is_simple else f"NOT ({test})", original),
-                ],
-                "",
-            )
-        cases = [(test, text or "# Nothing on this release.") for test, text in cases]
+        original = layout.lifted(layout.text[first.start : end], first.start) if oldest is None else oldest
+        if empty := [test for test, text in cases if not text]:  # No branch stays empty.
+            cases = [case for case in cases if case[1]]
+            cases += [(" AND ".join(map(_negated, empty)), original)] * bool(original)
+            original = ""
         return [layout.replacing(first.start, end, layout.choice(cases, original))]
 
     def _variant(self, statement: CMakeStatement, objections: Sequence[Objection], is_common: bool) -> str:
@@ -286,13 +299,41 @@ class _Mender:
         if (script := objections[0].command.script) not in self._choices:
             self._choices[script] = _choices_before(detail.known)
         choices = self._choices[script]
+        placed = self._probes[script, finder.version]
+        for place, probe in placed:  # One that has run by then serves this guard too.
+            if place.path in (script, statement.path) and place in takewhile(
+                partial(is_not, statement), choices
+            ):
+                return probe
         for place in (outermost, statement):
             if choices.get(place, 0) >= choices[finder.statement if place in choices else None]:
                 layout = self._layout(place.path)
-                return layout.before(
+                probe = layout.above(
                     place, layout.own("probe", nvcc="", is_find_cuda=finder.version == FIND_CUDA)
                 )
+                placed += [(place, probe)] * (place is outermost)
+                return probe
         return None
+
+
+def _negated(test: str) -> str:
+    is_simple = " AND " not in test and " OR " not in test
+    return f"NOT {test}".removeprefix("NOT NOT ") if is_simple else f"NOT ({test})"
+
+
+def _by_release(block: _Block) -> dict[Release, dict[CMakeStatement, list[Objection]]]:
+    found: dict[Release, dict[CMakeStatement, list[Objection]]] = defaultdict(lambda: defaultdict(list))
+    for statement, faults in block.items():
+        for each in (each for fault in faults for each in fault.objections):
+            found[each.release][statement].append(each)
+    return found
+
+
+def _is_common(block: _Block) -> bool:
+    """Whether the architectures are from CMake's own list."""
+    first = next(iter(block))
+    is_made = all(each.word.start == first.start for fault in block[first] for each in fault.objections)
+    return is_made and first.name in ("cuda_select_nvcc_arch_flags", _DETECTS)
 
 
 def _choices_before(order: Iterable[CMakeStatement]) -> dict[CMakeStatement | None, int]:

@@ -40,7 +40,14 @@ class CMakeLayout:
 
     def lifted(self, text: str, start: int) -> str:
         """The file's own statements, without the indentation that they have at `start`."""
-        return _lines(text.replace("\r\n", "\n"), lambda line: line.removeprefix(self.indent(start)))
+        indent = self.indent(start)
+
+        def outdented(line: str) -> str:
+            if line.startswith(indent):
+                return line.removeprefix(indent)
+            return line.expandtabs().removeprefix(indent.expandtabs())  # Tabs and spaces are mixed.
+
+        return _lines(text.replace("\r\n", "\n"), outdented)
 
     def choice(self, cases: Sequence[tuple[str, str]], otherwise: str = "") -> str:
         # The bodies go in afterwards, since they keep their own style.
@@ -54,6 +61,25 @@ class CMakeLayout:
     def before(self, statement: CMakeStatement, text: str) -> Edit:
         indent = self.indent(statement.start)
         return self._edit(statement.start, statement.start, f"{_indented(text, indent)}\n{indent}")
+
+    def above(self, statement: CMakeStatement, text: str) -> Edit:
+        """A paragraph of its own, which does not part the statement from its comment."""
+        indent, start = self.indent(statement.start), self.text.rfind("\n", 0, statement.start) + 1
+        if start + len(indent) != statement.start:
+            return self.before(statement, text)
+        while start and re.match(
+            r"[ \t]*#(?!.*\]=*\])", self.text[(line := self.text.rfind("\n", 0, start - 1) + 1) : start]
+        ):
+            start = line
+        return self._edit(start, start, f"{indent}{_indented(text, indent)}\n\n")._replace(order=-1)
+
+    def rewritten(self, statement: CMakeStatement, text: str) -> Edit:
+        """Without a text, its lines go."""
+        start, end = statement.start, statement.end
+        rest = re.compile(r"[ \t]*\r?\n").match(self.text, self.line_end(end))
+        if not text and rest and self.text[:start].rstrip(" \t").endswith("\n"):
+            start, end = start - len(self.indent(start)), rest.end()
+        return self._edit(start, end, text.replace("\r\n", "\n"))
 
     def after(self, statement: CMakeStatement, text: str) -> Edit:
         indent, end = self.indent(statement.start), self.line_end(statement.end)

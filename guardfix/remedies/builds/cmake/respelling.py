@@ -98,7 +98,7 @@ def _changes(
     is_all = "$" not in element[0] and not any(
         map(is_written, words[:-1])
     )  # Or a -gencode would stay behind.
-    if is_entry and is_all and not instead and _can_lose(statement, others):
+    if is_entry and is_all and not instead and _can_lose(statement, objection, others):
         return {element.span(): ""}
     new = nearest(number_of(objection.symbol), objection.release)
     if is_family:
@@ -106,7 +106,7 @@ def _changes(
     return {each.span(): f"{new // 10}{each[2]}{new % 10}" for each in written}
 
 
-def _can_lose(statement: CMakeStatement, objections: Collection[Objection]) -> bool:
+def _can_lose(statement: CMakeStatement, lost: Objection, objections: Collection[Objection]) -> bool:
     """Whether it is a list that stays one. An empty variable would leave `sm_` in the flag."""
     if statement.name not in ("set", "list", "foreach", "cuda_select_nvcc_arch_flags"):
         return False
@@ -114,7 +114,8 @@ def _can_lose(statement: CMakeStatement, objections: Collection[Objection]) -> b
     entries = re.findall(r"""(?:sm_|compute_|[\s;"])\d\d?\.?\d|\b(?:Turing|Ampere)""", values)
     rejected = {number_of(each.symbol) for each in objections if each.rule == registry.REJECTED_ARCHITECTURE}
     is_appended = statement.name == "list" or f"${{{statement.arguments[0].text}}}" in values
-    has_heir = any(each.instead for each in objections)
+    # Of several that are all rejected, the newest stands in for the others.
+    has_heir = any(each.instead for each in objections) or number_of(lost.symbol) < max(rejected)
     return (
         is_appended or has_heir or any(each.isalpha() or number_of(each) not in rejected for each in entries)
     )

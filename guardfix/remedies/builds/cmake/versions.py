@@ -46,7 +46,16 @@ def version_at(statement: CMakeStatement, objections: Sequence[Objection], file:
     usable = set.intersection(*({*each.versions} if each else set() for each in known))
     wanted = [version for each in objections for version in wanted_versions(each)]
     tested = [version for version in (TOOLKIT, FIND_CUDA) if f"{version} VERSION_" in file.replace("}", "")]
-    return next((version for version in (*wanted, *tested) if version in usable), None)
+    detail: CMakeDetail = objections[0].command.detail
+    own = {"", *detail.known[statement].condition.split(" and ")} if usable else set()
+    # The file's own comes first, unless an option may leave it unset.
+    certain = [
+        each.version
+        for each in detail.finders
+        if each.version in tested and own.issuperset(detail.known[each.statement].condition.split(" and "))
+    ]
+    first = certain if wanted[:1] == [LANGUAGE] else []
+    return next((version for version in (*first, *wanted, *tested) if version in usable), None)
 
 
 def bounds(objections: Sequence[Objection], among: Sequence[Release]) -> list[Run]:
