@@ -29,6 +29,14 @@ class SpanIndex(Generic[T]):
         """In the order in which they were added."""
         return (value for span, value in self._pages.get((source, offset // _PAGE), ()) if span.holds(offset))
 
+    def within(self, source: Source, outer: Span) -> Iterator[T]:
+        """One that spans two pages comes twice."""
+        pages = (
+            self._pages.get((source, page), ())
+            for page in range(outer.start // _PAGE, outer.end // _PAGE + 1)
+        )
+        return (value for page in pages for span, value in page if outer.covers(span))
+
 
 def is_named(source: Source, word: str, within: Span) -> bool:
     return next(offsets_of(source, word, within), None) is not None

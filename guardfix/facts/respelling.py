@@ -1,12 +1,16 @@
 """Whether every build that reads a line takes one spelling for the same as another."""
 
+import fnmatch
+import os
 from collections.abc import Iterator
 
+from guardfix.builds.languages import LANGUAGES
 from guardfix.catalog import buildsets
-from guardfix.catalog.availability import usable
+from guardfix.catalog.availability import any_of, usable
 from guardfix.catalog.macros import is_system_header
 from guardfix.catalog.names import lookup
-from guardfix.cpp.nodes import Form, Node
+from guardfix.cpp.nodes import Node
+from guardfix.cpp.scopes import local_named
 from guardfix.cpp.syntax import Span, Syntax
 from guardfix.cpp.text import Source
 from guardfix.cpp.tokens import KEYWORDS, is_identifier, tokens_in
@@ -20,7 +24,6 @@ from guardfix.model.reach import both, ever
 
 _IN_EVERY_TOOLKIT = ("cuda.h", "cuda_runtime.h", "cuda_runtime_api.h")  # Also in those that were not read.
 _TRANSLATORS = {b"hipify": buildsets.HIP, b"hipcc": buildsets.HIP, b"musify": buildsets.MUSA}
-_BUILD_FILES = (".txt", ".cmake", ".mk", ".am", ".ac", ".in", ".sh", ".py", ".bzl", ".build", "akefile")
 
 
 def exists_in(name: str, builds: int) -> bool:
@@ -35,48 +38,52 @@ def exists_in(name: str, builds: int) -> bool:
 @remembered
 def translated_for(facts: Facts) -> int:
     """The other back ends for which the build rewrites CUDA's names, so that no source need mention them."""
-    tree, backends = facts.program.tree, 0
-    for name, paths in tree.by_name.items():
-        texts = [tree.data(path) or b"" for path in paths] if name.endswith(_BUILD_FILES) else []
-        for text in map(bytes.lower, [name.encode(errors="replace"), *texts]):
-            backends |= sum({backend for word, backend in _TRANSLATORS.items() if word in text})
-    return backends
+    text = _scripts(facts).lower()
+    return any_of(backend for word, backend in _TRANSLATORS.items() if word in text)
 
 
 @remembered
-def is_known_to(facts: Facts, backends: int, word: str) -> bool:
-    """Whether those back ends already compile the word somewhere, or have a macro for it."""
-    for source in _sources_naming(facts, word):
-        for offset in offsets_of(source, word):
-            directive = source.directive_at(offset)
-            if not directive or directive in source.defines:
-                backends &= ~ever(facts.program.reach_at(source, offset))
-            if not backends:
-                return True
-    return False
+def is_known_to(facts: Facts, backends: int, name: str) -> bool:
+    """Whether those back ends already compile a name or a header somewhere, or have a macro for it."""
+    for source in _sources_naming(facts, name) if backends else ():
+        offsets = [
+            each.start for each, include in source.includes.items() if include and include.name == name
+        ]
+        named = ((at, source.directive_at(at)) for at in offsets_of(source, name))
+        offsets += [at for at, directive in named if not directive or directive in source.defines]
+        if not (backends := backends & ~any_of(ever(facts.program.reach_at(source, at)) for at in offsets)):
+            break
+    return not backends
 
 
+@remembered
 def is_mapped_alike(facts: Facts, old: str, new: str) -> bool:
-    """Whether each macro that the project has for the old name has its like for the new one.
+    """Whether all that the project has for the old name is a macro with its like for the new one.
 
-    A shim may come in through a compiler's option, so the whole tree counts.
+    A shim may come in through a compiler's option, so the whole tree counts, and so do its build files.
     """
-    return all(_has_twin(own, old, new) for own in _own_anywhere(facts, old) if own.scope in (None, ()))
+    places = (own for source in _sources_naming(facts, old) for own in facts.own.in_file(source, old))
+    is_scripted = old.encode() in _scripts(facts)
+    return not is_scripted and all(_has_twin(own, old, new) for own in places if not own.scope)
 
 
-def is_the_toolkits(facts: Facts, use: Use, node: Node, old: str, new: str) -> bool:
-    """Whether neither name means something of the project's own in the use's units, but for a shim's pair."""
-    own, live = facts.own, both(use.reach, facts.program.selected | buildsets.OTHER_BACKENDS)
+def means_toolkits(facts: Facts, use: Use, old: str, new: str, is_method: bool) -> bool:
+    """Whether the project has no old name in a scope of its own, and no new one but in a shim or a scope."""
+    own, live = facts.own, both(use.reach, facts.program.selected)
     if any(each.scope for each in own.visible(use.source, old)):
         return False
-    if node.parent and node.parent.form is Form.MEMBER:
-        return all(each.scope is not None for each in own.visible(use.source, new))
     if (macro := macro_at(*use.place)) and new in (macro.name, *(macro.parameters or ())):
         return False
-    return not any(
-        both(facts.program.reach_at(each.source, each.offset), live) and not _is_shim(facts, each)
-        for each in own.visible(use.source, new)
-    )
+    rivals = (it for it in own.visible(use.source, new) if it.scope is None or not (it.scope or is_method))
+    return not any(both(facts.program.reach_at(each.source, each.offset), live) for each in rivals)
+
+
+def is_hidden(facts: Facts, node: Node, word: str) -> bool:
+    """Whether a local, a member or a name in one of the project's namespaces may hide a global name there."""
+    if not is_identifier(word):
+        return False
+    is_scoped = any(each.scope for each in facts.own.visible(node.source, word))
+    return is_scoped or local_named(word, node, node.start) is not None
 
 
 def is_only_looked_up(facts: Facts, source: Source, syntax: Syntax, name: Span, depth: int = 0) -> bool:
@@ -117,11 +124,6 @@ def _is_function(facts: Facts, source: Source, syntax: Syntax, opener: int) -> b
     return bool(facts.own.declarations(source, text))
 
 
-def _is_shim(facts: Facts, own: Own) -> bool:
-    """What gives another back end CUDA's name."""
-    return own.scope in (None, ()) and not ever(facts.program.reach_at(*own[:2])) & buildsets.CUDA
-
-
 def _has_twin(own: Own, old: str, new: str) -> bool:
     source = own.source
     if not (directive := source.directive_at(own.offset)):
@@ -136,9 +138,12 @@ def _has_twin(own: Own, old: str, new: str) -> bool:
 
 
 @remembered
-def _own_anywhere(facts: Facts, word: str) -> list[Own]:
-    sources = _sources_naming(facts, word) if is_identifier(word) else ()
-    return [own for source in sources for own in facts.own.in_file(source, word)]
+def _scripts(facts: Facts) -> bytes:
+    """The names of all files, and the text of the build files."""
+    tree, patterns = facts.program.tree, [each for language in LANGUAGES for each in language.patterns]
+    names = dict.fromkeys(name for pattern in patterns for name in fnmatch.filter(tree.by_name, pattern))
+    texts = (tree.data(path) or b"" for name in names for path in tree.by_name[name])
+    return b"\n".join([*map(os.fsencode, tree.by_name), *texts])
 
 
 def _sources_naming(facts: Facts, word: str) -> Iterator[Source]:

@@ -73,7 +73,7 @@ def is_included_anyway(context: UseContext, header: str) -> bool:
     return is_implied or any(
         include and include.name == header and is_always_passed(source, each.start, offset)
         for each, include in source.includes.items()
-        if each.start < offset or _are_only_includes(source, offset, each.start)
+        if each.start < offset or _are_only_includes(source, source.line_end(offset), each.start)
     )
 
 

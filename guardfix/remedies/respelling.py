@@ -7,8 +7,7 @@ from guardfix.catalog.entries import Entry, Kind
 from guardfix.catalog.macros import declared_by
 from guardfix.catalog.names import lookup
 from guardfix.cpp.nodes import Form
-from guardfix.cpp.scopes import local_named
-from guardfix.cpp.syntax import Span
+from guardfix.cpp.syntax import Span, flat_syntax
 from guardfix.facts import respelling
 from guardfix.facts.code import is_always_passed, lines_of
 from guardfix.fallbacks.sites import Polyfill
@@ -28,13 +27,34 @@ def respell(context: UseContext) -> Iterator[Remedy]:
     use = context.use
     if context.program.tree.settings.guards_only or use.doubt or use.pasted:
         return
-    reading = ever(use.reach) & context.program.selected
-    for rendering in renderings_for(context):
-        if (new := rendering.respelling) and not reading & ~buildsets.between(
-            rendering.since, rendering.until
-        ):
-            propose = _other_header if context.kind is Kind.HEADER else _other_name
-            yield from propose(context, new, reading)
+    renderings = [each for each in renderings_for(context) if each.respelling]
+    if not renderings or not (written := _where_written(context)):
+        return
+    reading = ever(written.use.reach) & context.program.selected
+    propose = _other_header if context.kind is Kind.HEADER else _other_name
+    for rendering in renderings:
+        if not reading & ~buildsets.between(rendering.since, rendering.until):
+            yield from (
+                each._replace(uses=(use,)) for each in propose(written, rendering.respelling, reading)
+            )
+
+
+def _where_written(context: UseContext) -> UseContext | None:
+    """After `#define gpuWait cudaThreadSynchronize`, each `gpuWait` is a use, and the macro has the name."""
+    use, program = context.use, context.program
+    word = context.source.code[use.name.start : use.name.end]
+    places = program.definition_places(context.source.path, word) if word != use.entry.name else ()
+    aliases = [(source, macro) for source, macro in places if macro.body.strip() == use.entry.name]
+    if not aliases:
+        return context
+    (source, macro), *others = aliases
+    # The macro's other calls may have more or fewer arguments, for which the new name is not the same.
+    forms = [form.parameters for its in use.entry.present.values() for form in its.signatures]
+    is_fixed = len(set(map(len, forms))) <= 1 and not any(each.optional for form in forms for each in form)
+    if others or not is_fixed or program.tree.why_read_only(source.path):
+        return None
+    name = flat_syntax(source).word_after(macro.body_start)
+    return context.of(use._replace(source=source, name=name, reach=program.reach_at(source, name.start)))
 
 
 def _other_backends(context: UseContext) -> int:
@@ -82,47 +102,57 @@ def _line_alone(context: UseContext) -> Span | None:
 
 
 def _other_name(context: UseContext, text: str, reading: int) -> Iterator[Remedy]:
-    use, facts, name = context.use, context.facts, context.name
+    use, facts, source = context.use, context.facts, context.source
     scope, _, old = use.entry.name.rpartition("::")
-    wanted = text.removeprefix("::").partition("<")[0]
-    is_method = context.access is not None
-    entry = lookup(f"{scope}::{wanted}" if is_method else wanted)
-    if not entry or not respelling.exists_in(entry.name, reading) or context.wrapper:
+    new = text.removeprefix("::").partition("<")[0]
+    entry = lookup(f"{scope}::{new}" if context.access else new)
+    span = context.spelt if scope and not context.access else use.name
+    if not entry or not respelling.exists_in(entry.name, reading) or not _is_whole_name(context, span):
         return
-    new = wanted.rpartition("::")[2]
-    span = context.spelt if scope and not is_method else use.name
-    if context.source.text[span.start : span.end] != context.source.code[span.start : span.end]:
-        return  # It holds a comment.
     if (
-        name.form is not Form.NAME
-        or name.word_span.end != span.end
-        or (name.parent and name.parent.form is Form.USING)
-    ):
-        return
-    backends = _other_backends(context)
-    is_bare = not is_method and wanted == new
-    if (
-        respelling.is_only_looked_up(facts, context.source, context.syntax, span)
-        and respelling.is_the_toolkits(facts, use, name, old, new if is_bare or is_method else "")
-        and not (is_bare and local_named(new, name, name.start))
+        respelling.is_only_looked_up(facts, source, context.syntax, span)
+        and respelling.means_toolkits(facts, use, old, new, is_method=bool(context.access))
         and (scope or respelling.is_mapped_alike(facts, old, new))
-        and (not backends or (is_bare and respelling.is_known_to(facts, backends, new)))
+        and respelling.is_known_to(facts, _other_backends(context), entry.name)
     ):
-        supplies = () if is_method else tuple(_header_of(context, entry, reading))
         reason = f"Writes {text.removeprefix('::')}, which is the same."
-        rewrite = context.rewrite(span, text)
-        yield Remedy((use,), Safety.EXACT, reason, supplies=supplies, respellings=(rewrite,))
-
-
-def _header_of(context: UseContext, entry: Entry, reading: int) -> Iterator[Supply]:
-    """A name of another namespace comes with a header of its own."""
-    units = units_compiling(context.facts, context.use.place) if "::" in entry.name else None
-    if units is not None and not (
-        units
-        and all(
-            declared_by(walked.toolkit_headers, entry.name, release)
-            for walked in units
-            for release in buildsets.releases_in(reading)
+        if not context.access and respelling.is_hidden(facts, context.name, new):
+            text = text if context.syntax.precedes(span.start, "::") else f"::{text}"
+        text = f" {text}" if text.startswith(":") and source.code.endswith(":", 0, span.start) else text
+        supplies = (
+            ()
+            if context.access or _is_declared(context, entry, reading)
+            else (_include(context, entry, reading),)
         )
-    ):
-        yield Supply(Polyfill("", (entry.header,)), reading, context.use, is_plain=True)
+        if context.language != "c" or "::" not in text:
+            yield Remedy(
+                (use,), Safety.EXACT, reason, supplies=supplies, respellings=(context.rewrite(span, text),)
+            )
+
+
+def _is_whole_name(context: UseContext, span: Span) -> bool:
+    """Not so in `cub::Sum::Type`, with a comment inside, or in a using-declaration."""
+    name, source = context.name, context.source
+    return (
+        name.form is Form.NAME
+        and name.word_span.end == span.end
+        and name.word == context.use.entry.name.rpartition("::")[2]
+        and not context.wrapper
+        and not (name.parent and name.parent.is_a(Form.USING, ""))
+        and source.text[span.start : span.end] == source.code[span.start : span.end]
+    )
+
+
+def _is_declared(context: UseContext, entry: Entry, reading: int) -> bool:
+    """A name of another namespace has a header of its own, which the units may lack."""
+    if "::" not in entry.name:
+        return True
+    lists = {walked.toolkit_headers for walked in units_compiling(context.facts, context.use.place)}
+    releases = buildsets.releases_in(reading)
+    return bool(lists) and all(
+        declared_by(each, entry.name, release) for each in lists for release in releases
+    )
+
+
+def _include(context: UseContext, entry: Entry, reading: int) -> Supply:
+    return Supply(Polyfill("", (entry.header,)), reading, context.use, is_plain=True)

@@ -15,6 +15,7 @@ from guardfix.cpp.tokens import KEYWORDS, tokens_in
 from guardfix.facts.answers import require
 from guardfix.facts.code import code_after, code_before, qualified_names
 from guardfix.facts.memory import remembered
+from guardfix.facts.respelling import is_hidden
 from guardfix.fallbacks.sites import Polyfill, Rendering
 from guardfix.fallbacks.snippets import snippet
 from guardfix.model import Release, Safety
@@ -117,7 +118,8 @@ def _remedy_of(context: UseContext, rungs: tuple[tuple[Rendering, int], ...], as
     rewrites: list[Rewrite] = []
     supplies: list[Supply] = []
     for rendering, mask in ladder.items():
-        wanted = _as_shim(context, rendering) if as_shim or context.use.pasted else rendering
+        wanted = _unhidden(context, rendering)
+        wanted = _as_shim(context, wanted) if as_shim or context.use.pasted else wanted
         wanted = apart(context, wanted, mask)
         queries = with_query(context, wanted.query, mask) if wanted.query else []
         if "".join((wanted.replacement or "").split()) == "".join(
@@ -214,6 +216,16 @@ def _names_needed(context: UseContext, rendering: Rendering) -> set[str]:
         elif "#if" not in polyfill.text:  # One with conditionals looks after itself.
             needed |= context.outlook.names_in(polyfill.text)
     return needed - supplied
+
+
+def _unhidden(context: UseContext, rendering: Rendering) -> Rendering:
+    """A wrapper that has the other spelling for its own name would call itself."""
+    other = _other_spelling(context, rendering.replacement or "")
+    if not other or not lookup(other) or not is_hidden(context.facts, context.name, other):
+        return rendering
+    if context.language == "c":
+        raise NoFix(f"a name of the project hides {other}")
+    return rendering._replace(replacement=f"::{rendering.replacement}")
 
 
 def _as_shim(context: UseContext, rendering: Rendering) -> Rendering:

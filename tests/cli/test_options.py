@@ -35,6 +35,16 @@ def test_defaults(repo):
     assert (settings.releases[0], settings.releases[-1]) == (Release(11, 2), RELEASES[-1])
 
 
+def test_guards_only_comes_from_the_option_or_the_key(repo):
+    assert not parse("--min-cuda", "12.0").guards_only
+    assert parse("--min-cuda", "12.0", "--guards-only").guards_only
+    (repo / "guardfix.toml").write_text("guards-only = true")
+    assert parse("--min-cuda", "12.0").guards_only
+    (repo / "guardfix.toml").write_text('guards-only = "no"')
+    with pytest.raises(GuardfixError, match="guards-only: expected true or false"):
+        parse("--min-cuda", "12.0")
+
+
 def test_compiler_style_options(repo):
     settings = parse("--min-cuda=12.0", "-Isrc", "-DA", "-D", "B=x=1", "-DC=", "-UD", "--safety", "exact")
     assert settings.include_dirs == (repo / "src",)

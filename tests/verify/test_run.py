@@ -82,6 +82,12 @@ def test_only_a_repair_may_change_a_working_build(project, repair, outcome):
     assert verification.passed == repair
 
 
+def test_a_respelling_is_a_planned_change(project):
+    guarded(project, test="CUDART_VERSION >= 14000")
+    project.fixes = [replace(fix, unguarded=frozenset(fix.edits)) for fix in project.fixes]
+    assert outcomes(project.verify("13.0")) == {"13.0": ["changed"]}
+
+
 def test_a_changed_number_is_not_taken_for_a_moved_line(project):
     project.write("a.cpp", "int limit = 1;\n")
     project.guard(project.find("a.cpp", "limit"), "int limit = 2;", test="0")

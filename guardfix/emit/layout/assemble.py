@@ -14,6 +14,7 @@ from guardfix.emit.leftovers.tidy import tidied
 from guardfix.emit.polyfills.edits import PolyfillEdits
 from guardfix.emit.polyfills.visibility import is_provided
 from guardfix.facts.code import is_always_passed
+from guardfix.facts.indexes import SpanIndex
 from guardfix.facts.services import Facts
 from guardfix.facts.use import Use
 from guardfix.guards.conditions import Guards
@@ -54,7 +55,7 @@ class _Assembly:
         self._includes: dict[tuple[Source, str], Edit] = {}
         self.refused: dict[int, str] = {}
         self._unguarded: set[Edit] = set()
-        self._respellings: dict[Source, dict[Rewrite, int]] = defaultdict(dict)
+        self._respellings = SpanIndex[tuple[Rewrite, int]]()
         self._add_respellings()
         self._add_plain_includes()
         self._add_guards()
@@ -88,7 +89,7 @@ class _Assembly:
     def _add_respellings(self) -> None:
         for index, remedy in enumerate(self._remedies):
             for rewrite in remedy.respellings:
-                self._respellings[rewrite.source][rewrite] = index
+                self._respellings.add(rewrite.source, rewrite.span, (rewrite, index))
                 self._add_unguarded(index, respelt(rewrite))
 
     def _add_plain_includes(self) -> None:
@@ -121,9 +122,7 @@ class _Assembly:
                 self._add_guard(host, [index for rewrite in host.rewrites for index in of_file[rewrite]])
 
     def _add_guard(self, host: Host, sharing: list[int]) -> None:
-        inside = {
-            each: at for each, at in self._respellings[host.source].items() if host.span.covers(each.span)
-        }
+        inside = dict(self._respellings.within(host.source, host.span))
         respell_copies(host, inside)
         try:
             guard = guard_of(self._guards, host)

@@ -12,7 +12,7 @@ from guardfix.emit.layout.hosts import Host
 from guardfix.emit.layout.placement import is_included_in_braces, place_before
 from guardfix.facts.code import is_always_passed
 from guardfix.facts.expansions import macro_at
-from guardfix.facts.respelling import exists_in, translated_for
+from guardfix.facts.respelling import exists_in, is_known_to, translated_for
 from guardfix.facts.services import Facts
 from guardfix.facts.use import Use
 from guardfix.fallbacks.snippets import directive
@@ -39,7 +39,8 @@ def plain_include(facts: Facts, guards: Guards, header: str, uses: Sequence[Use]
     reach, entry = ever(program.reach_at(source, offset)), lookup(header)
     if not exists_in(header, reach & program.selected) or is_included_in_braces(program, source):
         return None
-    if entry and reach & (guards.habits.backends(source.path) | translated_for(facts)):
+    backends = reach & (guards.habits.backends(source.path) | translated_for(facts))
+    if entry and not is_known_to(facts, backends, header):
         return None
     if any(use.has_option or facts.own.visible(source, use.entry.name) for use in uses):
         return None
