@@ -1,13 +1,11 @@
 """Describes a use to the fallback templates."""
 
 from guardfix.catalog.entries import Kind
-from guardfix.cpp.nodes import Declarator, Form, Node
-from guardfix.cpp.scopes import local_named, local_of, names_of
+from guardfix.cpp.nodes import Form, Node
 from guardfix.cpp.syntax import Span
 from guardfix.cpp.text import readable
 from guardfix.facts.assembly import assembly_text
-from guardfix.facts.memory import remembered
-from guardfix.facts.symbols import Symbols, argument_of
+from guardfix.facts.symbols import argument_of
 from guardfix.facts.values import only_read
 from guardfix.fallbacks.sites import Argument, Site
 from guardfix.remedies.context import UseContext
@@ -36,7 +34,7 @@ def site_of(context: UseContext) -> Site:
         if context.arguments is None
         else tuple(_argument(context, each) for each in context.arguments),
         object=_object(context),
-        device_index=_device_index(context.symbols, context.access) if context.kind is Kind.FIELD else None,
+        device_index=_device_index(context),
         written=context.kind is Kind.FIELD and not only_read(context.symbols, node),
         statement=context.is_statement,
         on_device=context.on_device,
@@ -58,47 +56,10 @@ def _object(context: UseContext) -> Argument | None:
     return Argument(f"(*{text})" if access.op == "->" else text, pure)
 
 
-def _device_index(symbols: Symbols, access: Node | None) -> str | None:
-    """Only where one query fills a local struct, for a constant device or a variable that stays put."""
-    struct = local_of(access.children[0]) if access and access.op == "." else None
-    if (
-        not access
-        or not struct
-        or struct.marks
-        or struct.declaration.role
-        or "static" in struct.declaration.specifiers
-    ):
+def _device_index(context: UseContext) -> str | None:
+    if not context.access or not context.use.entry.name.startswith("cudaDeviceProp."):
         return None
-    query = _only_query(symbols, struct)
-    if not query or query.children[0].op != "cudaGetDeviceProperties" or not (statement := query.statement):
-        return None
-    reader = statement.parent.child_at(access.start) if statement.parent else None
-    if not reader or query.end > access.start or access.around(Form.LAMBDA) is not query.around(Form.LAMBDA):
-        return None
-    device = query.arguments[-1]
-    variable = local_of(device)
-    is_fixed = device.op.isdigit() or (
-        variable and _stays_put(symbols, variable, Span(query.end, reader.end), access)
-    )
-    return device.text if is_fixed else None
+    from guardfix.facts.properties.numbers import device_of  # Few runs need it.
 
-
-@remembered
-def _only_query(_: Symbols, struct: Declarator) -> Node | None:
-    """The call that gets its address, if nothing else takes it whole."""
-    wholes = [name for name in names_of(struct) if not (name.parent and name.parent.is_a(Form.MEMBER, "."))]
-    return argument_of(wholes[0].parent) if len(wholes) == 1 and wholes[0].parent else None
-
-
-def _stays_put(symbols: Symbols, variable: Declarator, between: Span, at: Node) -> bool:
-    is_shared = "&" in variable.marks or "static" in variable.declaration.specifiers
-    if is_shared or local_named(variable.op, at, at.start) is not variable:
-        return False
-    return not any(
-        between.holds(name.start) or name.around(Form.LAMBDA) for name in _writes(symbols, variable)
-    )
-
-
-@remembered
-def _writes(symbols: Symbols, variable: Declarator) -> list[Node]:
-    return [name for name in names_of(variable) if not only_read(symbols, name)]
+    number = device_of(context.facts, context.access)
+    return readable(number) if number else None
