@@ -20,6 +20,7 @@ LONGEST_VALUE = 1 << 20
 ASKED, LOST = 1, 2  # A value depends on the release; and on it in a way that cannot be followed.
 _INDIRECT = 4  # Under a version test, but the innermost test is another.
 GUARD = "nvcc_is"  # The function that the guards of templates/builds/make.toml call.
+OWN_GUARD = r'test "0\$\(\w+\)" -ge (\d+) && echo yes'  # Their test of the file's own variable.
 _DEFAULTS = {"CC": "cc", "CXX": "g++", "MAKE": "make", "CURDIR": ".", "PWD": ".", "SHELL": "sh"}
 _NO_ARGUMENTS = dict.fromkeys("123456789", "")
 _FOLDER = " folder"  # No Makefile can name it. What depends on the script's folder reads it.
@@ -344,7 +345,10 @@ class Evaluation:
                 self._run(self.files.remembered(_evaluated, text))
                 self._taint = taint
             case "shell", _:
-                return self._shell(self.expand(whole))
+                taint = self._taint
+                result = self._shell(self.expand(whole))
+                self._taint = taint if re.fullmatch(OWN_GUARD, whole.raw) else self._taint
+                return result
             case "wildcard", _:
                 return " ".join(filter(None, map(self._wildcard, self._names(whole))))
             case "origin", _:

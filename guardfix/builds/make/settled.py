@@ -5,12 +5,12 @@ from collections.abc import Iterator, Sequence
 
 from guardfix.builds.commands import Command
 from guardfix.builds.make import syntax
-from guardfix.builds.make.evaluate import GUARD
+from guardfix.builds.make.evaluate import GUARD, OWN_GUARD
 from guardfix.builds.make.variables import Event
 from guardfix.builds.settled import BuildStep
 
 # A choice within a line, other than a guard's.
-_CHOOSES = re.compile(rf"\$[({{](?:if|or|and)\s++(?!\$\((?:and \$\()?call {GUARD},)")
+_CHOOSES = re.compile(rf"\$[({{](?:if|or|and)\s++(?!\$\((?:and \$\()?call {GUARD},|\$\(shell {OWN_GUARD})")
 _COMPUTED_NAME = re.compile(r"\$[({](\w*)\$")
 
 

@@ -8,6 +8,8 @@ So the rest of the file, and whatever overrides it, works as before.
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from functools import cached_property
 from itertools import groupby
 from pathlib import PurePosixPath
 from typing import NamedTuple
@@ -18,7 +20,7 @@ from guardfix.builds.make.evaluate import GUARD, Evaluation, Handed
 from guardfix.builds.make.marks import plain, unquoted
 from guardfix.builds.make.programs import TOOLKIT_ROOTS
 from guardfix.builds.make.recipes import PRINTED, MakeSite, nvcc_as_written
-from guardfix.builds.make.syntax import Assignment, Statement, Text, written_words
+from guardfix.builds.make.syntax import Arm, Assignment, Statement, Text, written_words
 from guardfix.builds.make.variables import Event
 from guardfix.builds.scripts.calls import script_text
 from guardfix.builds.targets import nearest, number_of
@@ -33,6 +35,7 @@ from guardfix.rules.builds.faults import BuildFault
 
 _REFERENCE = re.compile(r"\$[({]([\w.-]+)[)}]")
 _GAP = r"(?:[ \t]|\\\r?\n)"
+_NAMES_RELEASE = re.compile(r"(?i)\A\w*(?:cuda|nvcc)\w*(?:major|ver)\w*\Z")  # Worth evaluating.
 _PROBE = re.compile(rf"\n{GUARD}\s*=")
 _OTHER_MAKES = re.compile(r"\n(?i:!\s*if|\.if(?:n?def)?\b)")
 _GNU_FUNCTION = re.compile(r"\$[({](?:shell|if|call|foreach|patsubst|wildcard|addprefix|filter) ")
@@ -208,11 +211,11 @@ class _Makefile:
     def _guard(self, choice: _Choice) -> Edit:
         """A guard stays open towards the releases that share the fault, and leaves the others alone."""
         among, text = self._releases, self._text[choice.start : choice.end]
-        if choice.is_retired and len(choice.texts) == len(among):
+        if choice.is_retired and len(choice.texts) == len(among) and not self._tree.settings.guards_only:
             text = choice.texts[among[0]]
             choice = choice._replace(texts={r: new for r, new in choice.texts.items() if new != text})
         if not text and not choice.texts:
-            return self._left_out(choice.start, choice.end)
+            return self._edit(*left_out(self._text, choice.start, choice.end), "")
         for new, its in groupby(sorted(choice.texts), choice.texts.__getitem__):
             for since, before in runs(list(its), among):
                 since = since or (None if choice.is_too_new else among[0])
@@ -221,16 +224,35 @@ class _Makefile:
                 if not choice.is_too_new and all(release in choice.texts for release in later):
                     before = None  # The guard around this one answers for them.
                 tests = [_text(name, release=r) for name, r in (("since", since), ("before", before)) if r]
+                if since and not since.minor and not before and self._own_major:
+                    tests = [_text("since_major", name=self._own_major, major=since.major)]
                 test = _text("both", first=tests[0], second=tests[1]) if tests[1:] else tests[0]
                 text = _text("choice", test=test, new=new, old=text)
         if choice.start == choice.end:
             text = f"{text} " if self._text[choice.start - 1] in " \t=" else f" {text}"
         return self._edit(choice.start, choice.end, text)
 
-    def _left_out(self, start: int, end: int) -> Edit:
-        if gap := re.compile(rf"{_GAP}++(?=[^\s#])").match(self._text, end):
-            return self._edit(start, gap.end(), "")
-        return self._edit(len(re.sub(rf"{_GAP}+\Z", "", self._text[:start])), end, "")
+    @cached_property
+    def _own_major(self) -> str | None:
+        """A variable that the file sets to nvcc's major release before any of the flags."""
+        objections = [each for fault in self._faults for each in fault.objections]
+        make: Evaluation = objections[0].command.detail.evaluation
+        first_use = min(each.word.statement for each in objections)
+        now = _assignments_before(
+            make, {(word.path, word.start) for each in objections for word in each.words}
+        )
+        assigned = make.events(Event.ASSIGNED)
+        # A stale Makefile.in is known by its lack of nvcc_is.
+        for name, its in () if self._path.endswith(".am") else assigned:
+            if not _NAMES_RELEASE.search(name) or [each for each, _ in assigned].count(name) > 1:
+                continue
+            place, reference = make.placed(its.name), f"$({name})"
+            if place.path != self._path or place.start > first_use or not _is_unconditional(make, its):
+                continue
+            with suppress(NoGuard):
+                if _as_it_will_be(make, reference, now) == reference and _holds_major(make, name):
+                    return str(name)
+        return None
 
     def _probe_edits(self) -> list[Edit]:
         """One definition serves all the guards of the file."""
@@ -253,9 +275,10 @@ class _Makefile:
             nvcc = _as_it_will_be(make, nvcc, _assignments_before(make, words))
             offset = self._place_for_probe(make, nvcc, min(each.word.statement for each in objections))
             newline = "\r\n" if "\r\n" in self._text[:4000] else "\n"
-            gap = "" if re.match(r"\r?\n", self._text[offset : offset + 2]) else "\n"
             above = self._text[:offset].removeprefix(BOM)
-            before = "" if not above or above.endswith(("\n\n", "\n\r\n")) else "\n"
+            # A paragraph of its own where it stands between two.
+            gap = "\n" * (not above or above.endswith(("\n\n", "\n\r\n")))
+            before = "\n" * (not gap and self._text.startswith(("\n", "\r\n"), offset))
             text = f"{before}{_text('probe', nvcc=nvcc)}\n{gap}".replace("\n", newline)
             self._probe = [self._edit(offset, offset, text, order=-1)]
         return self._probe
@@ -293,10 +316,29 @@ class _Makefile:
         return Edit(self._path, start, end, order, text.encode("latin-1"))
 
 
+def left_out(text: str, start: int, end: int) -> tuple[int, int]:
+    """A word with one of the gaps beside it."""
+    if gap := re.compile(rf"{_GAP}++(?=[^\s#])").match(text, end):
+        return start, gap.end()
+    return len(re.sub(rf"{_GAP}+\Z", "", text[:start])), end
+
+
 def _automake_refuses_functions(tree: Tree, path: str) -> bool:
     files = (str(folder / name) for folder in PurePosixPath(path).parents for name in _RUN_AUTOMAKE)
     text = "\n".join(script_text(tree, each) for each in files if tree.exists(each))
     return bool(_AUTOMAKE_ERRORS.search(text)) and "no-portability" not in text
+
+
+def _holds_major(make: Evaluation, name: str) -> bool:
+    for at, release in enumerate(make.files.tree.settings.releases):
+        alone = Evaluation(make.files, make.script, 1 << at, {}, _is_never_wanted, make.handed)
+        if plain(alone.value(name)) != str(release.major):
+            return False
+    return True
+
+
+def _is_never_wanted(arm: Arm) -> bool:
+    return False
 
 
 def _assignments_before(make: Evaluation, words: set[tuple[str, int]]) -> int:

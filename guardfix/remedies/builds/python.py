@@ -3,7 +3,7 @@
 import ast
 import re
 from collections.abc import Iterator, Sequence
-from itertools import groupby
+from itertools import dropwhile, groupby
 from typing import Any, NamedTuple
 
 from guardfix.builds.python.names import PythonNames
@@ -12,6 +12,7 @@ from guardfix.builds.python.source import PythonScript
 from guardfix.builds.scripts.calls import CMAKE, TORCH
 from guardfix.files.tree import Tree
 from guardfix.model import Edit, Release
+from guardfix.model.settings import Settings
 from guardfix.remedies.builds import Mend, build_text
 from guardfix.remedies.builds.splices import (
     NoGuard,
@@ -42,15 +43,16 @@ class _Item(NamedTuple):
 
 
 def mend(tree: Tree, faults: Sequence[BuildFault]) -> Iterator[Mend]:
-    return mends(faults, lambda its: _PythonGuards(tree.settings.releases, its).edits(), _test_to_write)
+    return mends(faults, lambda its: _PythonGuards(tree.settings, its).edits(), _test_to_write)
 
 
-def _test_to_write(release: Release) -> str:
-    return f"ask `nvcc --version`, and write `if {HELPER}(nvcc) >= {release.major, release.minor}:`"
+def _test_to_write(release: Release, is_before: bool) -> str:
+    sign = "<" if is_before else ">="
+    return f"ask `nvcc --version`, and write `if {HELPER}(nvcc) {sign} {release.major, release.minor}:`"
 
 
 class _PythonGuards:
-    def __init__(self, releases: Sequence[Release], faults: Sequence[BuildFault]) -> None:
+    def __init__(self, settings: Settings, faults: Sequence[BuildFault]) -> None:
         details = [each.command.detail for fault in faults for each in fault.objections]
         self._path = faults[0].finding.path
         # A module that is read alone does not show which nvcc its importer runs.
@@ -58,7 +60,7 @@ class _PythonGuards:
         self._script: PythonScript = modules.files[self._path]
         self._is_for_torch = "cpp_extension" in self._script.text + modules.main.text
         self._compilers = {compiler for _, compiler in details}
-        self._releases, self._text = guarded_releases(releases, faults), self._script.text
+        self._releases, self._text = guarded_releases(settings, faults), self._script.text
         self._splices = splices(self._text, faults)
         indented = re.search(r":[\r\n]+([ \t]+)\S", self._text)
         self._step = indented[1] if indented else "    "
@@ -79,12 +81,16 @@ class _PythonGuards:
             yield self._helper_before(self._names.top(asking[0][0].node))
 
     def _helper_before(self, first: ast.stmt) -> Edit:
+        """Where the script parts its statements best, after the imports that open it."""
         script = self._script
-        decorators = getattr(first, "decorator_list", [])
-        start = script.span(decorators[0])[0] - 1 if decorators else script.span(first)[0]
-        if indent_at(self._text[script.span(script.module.body[0])[0] : start], start) != "":
+        earlier = script.module.body[: script.module.body.index(first) + 1]
+        is_opening = (ast.Import, ast.ImportFrom, ast.Expr)
+        places = [*dropwhile(lambda it: isinstance(it, is_opening), earlier[:-1]), first]
+        starts = {each: start for each in reversed(places) if (start := self._start_of(each)) is not None}
+        if not starts:
             raise NoGuard("several statements share its line")
-        start = self._with_comment(start)
+        first = max(starts, key=lambda it: min(self._line_ends_before(starts[it]), 3))
+        start = starts[first]
         assumed = str(tuple(assumed_release(self._releases, self._splices)))
         above = script.module.body[: script.module.body.index(first)]
         imported = {
@@ -94,8 +100,17 @@ class _PythonGuards:
         body = build_text("python", "body", assumed=assumed, modules=lacking).strip()
         helper = build_text("python", self._finder or "given", name=self._helper, assumed=assumed, body=body)
         helper = helper.replace("    ", self._step)
-        blank = len(re.findall(r"\r\n?|\n", self._text[len(self._text[:start].rstrip()) : start]))
-        return self._edit(start, start, "\n" * max(3 - blank, 0) * bool(blank) + helper + "\n\n\n")
+        return self._edit(start, start, helper + "\n\n\n")
+
+    def _start_of(self, statement: ast.stmt) -> int | None:
+        """With its decorators and comment. None if another stands before it on its line."""
+        script, decorators = self._script, getattr(statement, "decorator_list", [])
+        start = script.span(decorators[0])[0] - 1 if decorators else script.span(statement)[0]
+        is_first = indent_at(self._text[script.span(script.module.body[0])[0] : start], start) == ""
+        return self._with_comment(start) if is_first else None
+
+    def _line_ends_before(self, start: int) -> int:
+        return len(re.findall(r"\r\n?|\n", self._text[len(self._text[:start].rstrip()) : start]))
 
     def _with_comment(self, start: int) -> int:
         comment = re.search(r"(?m)(?<=[\r\n]{2})(?:^#[^\r\n]*(?:\r\n?|\n))+\Z", self._text[:start])
@@ -231,7 +246,13 @@ class _PythonGuards:
             written if it == original else _listed(it, f"\n{column}" if is_tall else " ") for it in variants
         ]
         if not tests:
-            return self._unguarded(run, texts[0])
+            nodes = [item.node for item in run]
+            cut = (
+                (start, end, texts[0])
+                if texts[0]
+                else without_items(script, script.parents[first.node], nodes)
+            )
+            return self._edit(*cut)
         is_spread = any(len(variant) != 1 for variant in variants)
         holder = script.parents[first.node]
         if (
@@ -255,26 +276,6 @@ class _PythonGuards:
         gap = f"\n{column} {' ' * is_spread}" if max(map(len, lines)) > _WIDTH else " "
         return self._edit(start, end, "*" * is_spread + f"({_conditional(texts, tests, gap)})")
 
-    def _unguarded(self, run: Sequence[_Item], text: str) -> Edit:
-        """Items that are left out take a comma along."""
-        span, siblings = self._script.span, run[0].siblings
-        start, end = span(run[0].node)[0], span(run[-1].node)[1]
-        if not text:
-            holder, left = (
-                self._script.parents[run[0].node],
-                [it for it in siblings if not start <= span(it)[0] < end],
-            )
-            if isinstance(holder, ast.Tuple | ast.Set) and len(left) < 2:  # It has to stay a tuple or a set.
-                items = "".join(f"{self._script.source(it)}," for it in left)
-                return self._edit(
-                    *span(holder), f"{{{items}}}" if items and isinstance(holder, ast.Set) else f"({items})"
-                )
-            if after := re.compile(r"\s*,(?:\s*(?=[^\s\])}]))?").match(self._text, end):
-                end = after.end()
-            if run[-1].node is siblings[-1] and "#" not in self._text[:start].rstrip().rpartition("\n")[2]:
-                start = len(self._text[:start].rstrip().removesuffix("" if after else ","))
-        return self._edit(start, end, text)
-
     def _if_statement(self, tests: list[str], variants: list[tuple[str, ...]], indent: str) -> str:
         if len(variants) == 2 and not variants[0]:
             tests, variants = [tests[0].replace(") < (", ") >= (")], variants[::-1]
@@ -289,6 +290,21 @@ class _PythonGuards:
         if (found := "" if self._finder else self._names.nvcc_at(place)) is None:
             raise NoGuard(_UNKNOWN_NVCC)
         return found
+
+
+def without_items(script: PythonScript, holder: ast.AST, items: Sequence[_Part]) -> tuple[int, int, str]:
+    """The span to replace, and its text, for neighbours that leave a list, tuple or set."""
+    assert isinstance(holder, ast.List | ast.Tuple | ast.Set)
+    text, left = script.text, [each for each in holder.elts if each not in items]
+    if not isinstance(holder, ast.List) and len(left) < 2:
+        rest = "".join(f"{script.source(each)}," for each in left)
+        return *script.span(holder), f"{{{rest}}}" if rest and isinstance(holder, ast.Set) else f"({rest})"
+    start, end = script.span(items[0])[0], script.span(items[-1])[1]
+    if comma := re.compile(r"\s*,(?:\s*(?=[^\s\])}]))?").match(text, end):
+        end = comma.end()
+    if items[-1] is holder.elts[-1] and "#" not in text[:start].rstrip().rpartition("\n")[2]:
+        start = len(text[:start].rstrip().removesuffix("" if comma else ","))
+    return start, end, ""
 
 
 def _listed(items: Sequence[str], gap: str) -> str:

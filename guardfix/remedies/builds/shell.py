@@ -49,9 +49,9 @@ def _edits(tree: Tree, faults: Sequence[BuildFault]) -> Sequence[Edit]:
     return first
 
 
-def _test_to_write(release: Release) -> str:
+def _test_to_write(release: Release, is_before: bool) -> str:
     test = build_text("shell", "since", release=_number(release), assumed=0)
-    return f"write {build_text('shell', 'probe', nvcc='nvcc')} and `if {test}; then`"
+    return f"write {build_text('shell', 'probe', nvcc='nvcc')} and `if {'! ' * is_before}{test}; then`"
 
 
 class _ShellGuards:
@@ -61,7 +61,7 @@ class _ShellGuards:
         path = faults[0].finding.path
         self._script, self._compilers = script, compilers
         self._path, self._text = path, script_text(tree, path)
-        self._releases = guarded_releases(tree.settings.releases, faults)
+        self._releases = guarded_releases(tree.settings, faults)
         self._splices = splices(self._text, faults)
         indented = re.search(r"(?m)^(?:if|for)\b.*\n([ \t]+)\S", self._text)
         self._step = indented[1] if indented else "    "

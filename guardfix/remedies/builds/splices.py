@@ -11,6 +11,7 @@ from guardfix.builds.commands import Objection, Tool, Word
 from guardfix.builds.targets import nearest, number_of
 from guardfix.catalog.releases import RELEASES
 from guardfix.model import Edit, Release
+from guardfix.model.settings import Settings
 from guardfix.remedies.builds import Mend, is_retired
 from guardfix.rules.builds.faults import BuildFault
 from guardfix.rules.registry import REJECTED_ARCHITECTURE, REJECTED_OPTION
@@ -79,9 +80,11 @@ def ladder(releases: Sequence[Release], variant: Callable[[Release], T]) -> list
     return [(next(its), each) for each, its in groupby(releases, variant)]
 
 
-def guarded_releases(releases: Sequence[Release], faults: Iterable[BuildFault]) -> Sequence[Release]:
+def guarded_releases(settings: Settings, faults: Iterable[BuildFault]) -> Sequence[Release]:
     """The range, and the release beyond each end that may take a flag which that end rejects."""
-    objections = [each for fault in faults for each in fault.objections if not is_retired(each)]
+    objections = [each for fault in faults for each in fault.objections]
+    objections = [each for each in objections if settings.guards_only or not is_retired(each)]
+    releases = settings.releases
     first, last = RELEASES.index(releases[0]), RELEASES.index(releases[-1])
     first -= any(each.release == releases[0] and not is_too_new(each) for each in objections)
     last += any(each.release == releases[-1] and is_too_new(each) for each in objections)
@@ -101,7 +104,7 @@ def assumed_release(releases: Sequence[Release], changes: Mapping[Release, objec
 def mends(
     faults: Iterable[BuildFault],
     edits: Callable[[Sequence[BuildFault]], Iterable[Edit]],
-    test: Callable[[Release], str],
+    test: Callable[[Release, bool], str],
 ) -> Iterator[Mend]:
     """One for each file, since its guards share statements, and a reason for each fault without one."""
     for _, its in groupby(sorted(faults, key=lambda it: it.finding[:3]), lambda it: it.finding.path):
@@ -111,7 +114,13 @@ def mends(
                 tuple(edits([fault]))
                 guarded.append(fault)
             except NoGuard as problem:
-                yield Mend((fault,), (), f"{problem}; {test(fault.finding.fails_on[0])}: {fault.advice}")
+                failing, is_new = fault.finding.fails_on, is_too_new(fault.objections[0])
+                bound = (
+                    RELEASES[min(RELEASES.index(failing[-1]) + 1, len(RELEASES) - 1)]
+                    if is_new
+                    else failing[0]
+                )
+                yield Mend((fault,), (), f"{problem}; {test(bound, is_new)}: {fault.advice}")
         if guarded:
             with suppress(NoGuard):  # They may be for different compilers. Each then keeps its advice.
                 yield Mend(tuple(guarded), tuple(edits(guarded)))

@@ -524,3 +524,13 @@ def test_an_automake_file_is_guarded_and_its_stale_output_named_on_each_run(proj
     tree.write(patched_files(first, first.fixes))
     assert [[each.path for each in plan.skipped] for plan in (first, tree.plan())] == [["Makefile.in"]] * 2
     assert tree.commands("13.0", "-f", "Makefile.am", "NVCC=nvcc") == "nvcc -arch=sm_75 -c a.cu"
+
+
+def test_the_files_own_major_release_is_tested(project):
+    tree = project(
+        f"NVCC = nvcc\n{MAJOR.replace('MAJOR', 'CUDA_MAJOR')}F = {gencode(60)} {gencode(80)}{RULE}"
+    )
+    tree.fix()
+    assert "nvcc_is" not in (tree.root / "Makefile").read_text()
+    assert tree.commands("12.9") == f"nvcc {gencode(60)} {gencode(80)} -c a.cu"
+    assert tree.commands("13.0") == f"nvcc {gencode(80)} -c a.cu"

@@ -161,6 +161,7 @@ class _Mender:
         """Whether no release of the range takes it as it is, and the oldest only for old architectures."""
         by_release, releases = _by_release(block), self._tree.settings.releases
         is_all = len(by_release) == len(releases) and not _is_common(block)
+        is_all &= not self._tree.settings.guards_only
         return is_all and all(is_retired(each) for its in by_release[releases[0]].values() for each in its)
 
     def _unguarded(self, block: _Block) -> tuple[Edit, ...]:
