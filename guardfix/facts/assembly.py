@@ -15,7 +15,7 @@ from guardfix.preprocess.program import Program
 
 _INSTRUCTION = re.compile(r"(?<![\w.%])[a-z]\w*(?:\.\w+(?:::\w+)*)*", re.A)
 _GONE_WITHOUT_SYNC = ("shfl", "vote")
-_UNSYNCED = re.compile(rf"({'|'.join(_GONE_WITHOUT_SYNC)})\.(?!sync)")
+_UNSYNCED = re.compile(rf"({'|'.join(_GONE_WITHOUT_SYNC)})\.(?!(?:\w+\.)*sync\b)")
 _WHOLE_UNSYNCED = re.compile(rf'{_UNSYNCED.pattern}([^;"/]*);')
 _ESCAPED_BLANK = re.compile(r"\\[nt]")
 

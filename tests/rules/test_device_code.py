@@ -62,6 +62,13 @@ def test_each_instruction_without_sync_gets_the_active_lanes(tmp_path):
     assert "shfl.sync.up.b32 %0, %0, 1, 0, compat_lanes;" in text
 
 
+def test_an_instruction_with_sync_after_its_mode_is_left_alone(tmp_path):
+    synced = "vote.ballot.sync.b32 %0, 1, 0xffffffff;"
+    assert (
+        patched(tmp_path, kernel(f'asm("{synced}" "vote.ballot.b32 %0, 1;" : "+r"(v));')).count(synced) == 2
+    )
+
+
 @pytest.mark.parametrize("form", ["@p shfl.up.b32 %0,", '@!p " "shfl.up.b32 %0,', 'shfl.up.b32 " "%0,'])
 def test_an_instruction_under_a_predicate_or_in_two_strings_is_left_with_advice(tmp_path, form):
     old = kernel(f'asm("{form} %0, 1, 0;" : "+r"(v));')
