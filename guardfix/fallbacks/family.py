@@ -24,6 +24,7 @@ NEEDS = (  # remedies/needs.py proves them.
     "not-told-apart",
     "never-written",
     "only-prefetched",
+    "overloadable",
     "status-handled",
     "whole-warp",
 )

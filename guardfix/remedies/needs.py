@@ -227,6 +227,24 @@ def _has_twin(context: UseContext, function: Declaration, other: str) -> bool:
     return bool(matching(words, other)) or any(each.is_alias for each in named)
 
 
+def _overloadable(context: UseContext, _: str) -> Answer:
+    """A second function of the name would make its address ambiguous."""
+    symbols, name = context.symbols, context.use.entry.name
+    units = (walked.unit for walked in context.program.units(context.source.path))
+    if any(unit.is_header or unit.path != context.source.path for unit in units):
+        return unknown("the file is included by others", context.name)
+    words = tokens_in(context.source.code, 0, context.use.name.start)
+    if ("extern", "{") in zip(words, words[2:], strict=False):
+        return unknown('the overload could land in an extern "C" block', context.name)
+
+    def fact(_: UseContext) -> Answer:
+        mentions = (each for source in symbols.files_naming(name) for each in symbols.names_in(source, name))
+        uncalled = next((each for each in mentions if not call_by(each)), None)
+        return no("it is named without being called", uncalled) if uncalled else YES
+
+    return for_all_uses(context, "only-called", fact)
+
+
 def _only_prefetched(context: UseContext, _: str) -> Answer:
     """The location that gets the value reaches no function but those that move managed memory."""
     node, parent = context.node, context.node.parent
@@ -261,6 +279,7 @@ _FACTS: dict[str, Callable[[UseContext, str], Answer]] = {
     "not-overloaded": _not_overloaded,
     "not-told-apart": _not_told_apart,
     "only-prefetched": _only_prefetched,
+    "overloadable": _overloadable,
     "status-handled": status_is_handled,
     "whole-warp": lambda context, _: whole_warp_reaches(context.symbols, context.name),
 }

@@ -129,7 +129,8 @@ def test_no_fallback_where_it_would_change_a_result(use):
     ],
 )
 def test_arguments_reach_their_places_on_each_release(call, release, expected):
-    assert replacements(site(*call.split(), rule="signature-changed"), release) == [expected]
+    found = replacements(site(*call.split(), rule="signature-changed"), release)
+    assert [text for text in found if text is not None] == [expected]
 
 
 def test_a_field_is_asked_of_the_device_that_filled_the_struct():

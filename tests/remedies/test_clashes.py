@@ -22,7 +22,8 @@ def header(*parts):
 
 
 def unit(*parts):
-    return "#include <cuda_runtime.h>\n" + "".join(parts)
+    """A mention that is no call rules out an overload, so that the call needs the helper."""
+    return "#include <cuda_runtime.h>\nnamespace api { using ::cudaMemPrefetchAsync; }\n" + "".join(parts)
 
 
 @pytest.mark.parametrize(
@@ -72,7 +73,7 @@ def test_each_header_builds_when_it_is_installed_alone(tmp_path, fixed, toolkit)
 
 def test_a_file_that_includes_a_header_with_the_polyfill_gets_no_copy(fixed):
     files = {"a.h": header(prefetch("a")), "b.h": header('#include "a.h"\n', prefetch("b"))}
-    project = fixed(files | {"c.cpp": '#include "b.h"\n' + prefetch("c")}, *RANGE)
+    project = fixed(files | {"c.cpp": '#include "b.h"\n' + unit(prefetch("c"))}, *RANGE)
     assert [path for path, data in contents(project.after).items() if b"#define" in data] == ["a.h"]
 
 
