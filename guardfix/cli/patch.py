@@ -7,7 +7,7 @@ import click
 
 from guardfix.cli.checks import Checks, verify_options
 from guardfix.cli.options import analysis_options
-from guardfix.cli.planning import conclude, plan_fixes, show
+from guardfix.cli.planning import conclude, plan_fixes, prune_option, show
 from guardfix.emit.diff import unified_diff
 from guardfix.model import Plan
 from guardfix.model.settings import Settings
@@ -18,15 +18,16 @@ from guardfix.write.files import check_diff_target, write_diff
 
 @click.command()
 @analysis_options
+@prune_option
 @verify_options
 @click.option("-o", "--output", metavar="FILE", type=Path, help="Write the diff here instead of to stdout.")
-def patch(settings: Settings, checks: Checks, output: Path | None) -> None:
+def patch(settings: Settings, prune: bool, checks: Checks, output: Path | None) -> None:
     """Print the fixes as a diff, and change no source file."""
     if output in (Path("-"), Path("/dev/stdout")):
         output = None
     if output:
         check_diff_target(output)
-    plan, verification = plan_fixes(settings, checks)
+    plan, verification = plan_fixes(settings, checks, prune)
     if output:
         write_diff(output, unified_diff(plan, plan.fixes))
     else:

@@ -20,24 +20,31 @@ if TYPE_CHECKING:
     from guardfix.verify.result import Proof
 
 
-def analyse(settings: Settings) -> tuple["Engine", Plan]:
+prune_option = click.option(
+    "--prune", is_flag=True, help="Also remove the guards, polyfills and headers that the range makes dead."
+)
+
+
+def analyse(settings: Settings, prune: bool = False) -> tuple["Engine", Plan]:
     from guardfix.engine import Engine
 
     if (settings.root / COMMITTED).exists():
         click.echo(
             "An interrupted run left its fixes half written; `guardfix apply` finishes them.", err=True
         )
-    engine = Engine(settings)
+    engine = Engine(settings, prune)
     with progress() as report:
         return engine, engine.plan(report)
 
 
-def plan_fixes(settings: Settings, checks: Checks, origin: Path | None = None) -> tuple[Plan, "Proof | None"]:
+def plan_fixes(
+    settings: Settings, checks: Checks, prune: bool, origin: Path | None = None
+) -> tuple[Plan, "Proof | None"]:
     """The plan, and what real compilers said of it if they were asked.
 
     `origin` is the root of the user's tree, where the settings are those of another checkout.
     """
-    engine, plan = analyse(settings)
+    engine, plan = analyse(settings, prune)
     if not checks.verify:
         return plan, None
     if checks.build:

@@ -8,7 +8,7 @@ import click
 
 from guardfix.cli.checks import Checks, verify_options
 from guardfix.cli.options import Setup, settings_for, setup_options
-from guardfix.cli.planning import conclude, plan_fixes, stop_if_build_failed
+from guardfix.cli.planning import conclude, plan_fixes, prune_option, stop_if_build_failed
 from guardfix.model.wording import counted, place, printable
 from guardfix.report.summary import gaps
 
@@ -26,6 +26,7 @@ if TYPE_CHECKING:
 @click.option("--base", metavar="BRANCH", help="The branch to fix (default: the repository's default).")
 @click.option("--branch", metavar="BRANCH", help="The branch to push (default: guardfix/BASE).")
 @click.option("--fork", is_flag=True, help="Push to your fork, which is created if need be.")
+@prune_option
 @verify_options
 @click.option("--dry-run", is_flag=True, help="Print the pull request and change nothing.")
 def pr(
@@ -36,6 +37,7 @@ def pr(
     base: str | None,
     branch: str | None,
     fork: bool,
+    prune: bool,
     checks: Checks,
     dry_run: bool,
 ) -> None:
@@ -81,7 +83,7 @@ def _scan(bot: "Bot", checkout: Path, checks: Checks) -> "Scan":
     if not given["config"]:
         refuse_outside_templates(settings, checkout)
     settings = replace(settings, ignored=settings.ignored | bot.target.declined)
-    plan, verification = plan_fixes(settings, checks, checkout)
+    plan, verification = plan_fixes(settings, checks, given["prune"], checkout)
     paths = sorted(path.relative_to(settings.root).as_posix() for path in settings.paths)
     return Scan(plan, tuple(paths), tuple(given["exclude"]), verification)
 

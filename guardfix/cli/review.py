@@ -6,7 +6,7 @@ from pathlib import Path
 import click
 
 from guardfix.cli.options import Setup, setup_options
-from guardfix.cli.planning import analyse, refusals, resume_writing
+from guardfix.cli.planning import analyse, prune_option, refusals, resume_writing
 from guardfix.emit.diff import unified_diff
 from guardfix.model import Finding, Fix
 from guardfix.model.errors import GuardfixError
@@ -20,10 +20,11 @@ from guardfix.write.files import check_diff_target, write_diff, write_fixes
 
 @click.command()
 @setup_options
+@prune_option
 @click.option(
     "-o", "--output", metavar="FILE", type=Path, help="Write a diff here, and change no source file."
 )
-def review(setup: Setup, output: Path | None) -> None:
+def review(setup: Setup, prune: bool, output: Path | None) -> None:
     """Decide fix by fix in the terminal."""
     if not (sys.stdin.isatty() and sys.stdout.isatty()):
         raise GuardfixError("review needs a terminal; without one, use `guardfix patch` or `guardfix apply`")
@@ -34,7 +35,7 @@ def review(setup: Setup, output: Path | None) -> None:
         resume_writing(setup.settings.root)
     from guardfix.review.dialogue import Dialogue
 
-    engine, plan = analyse(setup.settings)
+    engine, plan = analyse(setup.settings, prune)
     session = Session(plan, engine)
     try:
         Dialogue(session).run()

@@ -8,7 +8,7 @@ from io import BytesIO
 from typing import NamedTuple
 
 from guardfix.model import Edit, Fix, Plan
-from guardfix.model.edits import edits_by_path, in_order
+from guardfix.model.edits import apply_edits, edits_by_path, in_order
 
 CONTEXT = 3
 _NEEDS_ESCAPE = re.compile(rb'[^ -~]|["\\]')
@@ -29,11 +29,12 @@ def unified_diff(plan: Plan, fixes: Iterable[Fix]) -> bytes:
     )
 
 
-def file_diff(path: str, original: bytes | None, edits: Iterable[Edit]) -> bytes:
-    """One file's diff. Without an original, the file is new."""
+def file_diff(path: str, original: bytes | None, edits: Sequence[Edit]) -> bytes:
+    """One file's diff. Without an original the file is new, and with nothing left it is deleted."""
     body = b"".join(hunks(original or b"", edits))
     source = b"/dev/null" if original is None else _label(f"a/{path}")
-    return b"--- %b\n+++ %b\n%b" % (source, _label(f"b/{path}"), body) if body else b""
+    target = _label(f"b/{path}") if apply_edits(original or b"", edits) else b"/dev/null"
+    return b"--- %b\n+++ %b\n%b" % (source, target, body) if body else b""
 
 
 def hunks(original: bytes, edits: Iterable[Edit], context: int = CONTEXT) -> Iterator[bytes]:

@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from guardfix.engine.analysis import Analysis
     from guardfix.engine.build_files import BuildFiles
     from guardfix.engine.narrowing import Narrower
+    from guardfix.engine.pruning import Prunings
 
 # Loaded while the first core would only wait for the scan.
 _NEEDED_LATER = (
@@ -36,8 +37,8 @@ _Outcome = tuple[list[Fix], dict[Finding, str]]  # The fixes, and why each other
 
 
 class Engine:
-    def __init__(self, settings: Settings) -> None:
-        self.settings = settings
+    def __init__(self, settings: Settings, prune: bool = False) -> None:
+        self.settings, self._prune = settings, prune
         self._tree = Tree(settings)
         self._scanner = Scanner(settings.releases)
         self._suspects: dict[Reads, list[str]] = {}
@@ -47,6 +48,9 @@ class Engine:
     def plan(self, progress: Progress | None = None) -> Plan:
         with _without_collection():
             fixes, unfixed = self._outcome(progress or _silent)
+            if self._prune:
+                (progress or _silent)("Pruning", 0, 0)
+                fixes, unfixed = self._prunings.added_to(fixes, unfixed)
         findings = sorted([*unfixed, *(finding for fix in fixes for finding in fix.findings)], key=_place)
         edited = sorted({path for fix in fixes for path in fix.paths})
         problems = self._tree.problems
@@ -71,13 +75,14 @@ class Engine:
 
     def alternatives(self, fix: Fix) -> tuple[Fix, ...]:
         """Other fixes for the same findings, best first, `fatal` ones and repairs among them."""
-        return () if self._is_for_build_file(fix) else self._analysis.alternatives(fix)
+        return () if fix.prune or self._is_for_build_file(fix) else self._analysis.alternatives(fix)
 
     def faults(self, fixes: Sequence[Fix]) -> dict[Fix, str]:
         """The self-check: the fixes that change a working build or leave their finding, and why."""
         mends = [fix for fix in fixes if self._is_for_build_file(fix)]
         faults = self._build_files.faults(mends) if self._build_files and mends else {}
-        return faults | self._analysis.faults([fix for fix in fixes if fix not in mends])
+        faults |= self._prunings.faults(fix for fix in fixes if fix.prune) if self._prune else {}
+        return faults | self._analysis.faults([fix for fix in fixes if fix not in mends and not fix.prune])
 
     def original(self, path: str) -> bytes | None:
         """A file as it was analysed. None for one that does not exist."""
@@ -145,6 +150,12 @@ class Engine:
         from guardfix.engine.build_files import BuildFiles
 
         return BuildFiles(self._tree, scripts, lambda: self._analysis.program)
+
+    @cached_property
+    def _prunings(self) -> "Prunings":
+        from guardfix.engine.pruning import Prunings
+
+        return Prunings(self._analysis.program, self._scanner.backend_macros)
 
     def _defaults(self) -> "Narrower":
         from guardfix.engine.build_files import defaults_of

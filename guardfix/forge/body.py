@@ -29,6 +29,10 @@ NOT_COMPILED = (
     "No compiler has built this patch. guardfix analysed the patched text again, and found these uses "
     "guarded. `guardfix verify` compiles it with the real toolkits."
 )
+PRUNED = (
+    "This removes code that no build on {} compiles. Those builds keep their code, as do other back ends. "
+    "Releases outside that range may stop building."
+)
 SEE_THE_LOG = "the output of guardfix says why"
 _WITHHELD = re.compile(r"its fix does not hold up[^:]*")  # A compiler's message follows.
 FOOTER = (
@@ -56,6 +60,8 @@ class Section(NamedTuple):
 
 
 def title(plan: Plan, fixes: Sequence[Fix]) -> str:
+    if any(fix.prune for fix in fixes) and (others := [fix for fix in fixes if not fix.prune]):
+        return f"{title(plan, others)}, and remove dead code"[:LONGEST_TITLE]
     guards = groups(fix for fix in fixes if not fix.repair)
     repairs = groups(fix for fix in fixes if fix.repair)
     if len(guards) + len(repairs) == 1:
@@ -72,16 +78,20 @@ def describe(
 ) -> str:
     """The lists are cut, all to one length, until the text fits."""
     repairs = [fix for fix in fixes if fix.repair]
+    mending, pruning = ([fix for fix in fixes if fix.prune is prunes] for prunes in (False, True))
+    opening = [_summary(plan, mending)] if mending else []
+    opening += [PRUNED.format(release_range(plan))] if pruning else []
     sections = [
-        *_fallbacks(plan, fixes),
+        *_fallbacks(plan, mending),
+        Section("Removed", items=_fix_items(plan, pruning), folds=True),
         Section("Repairs, which change builds that work today", items=_fix_items(plan, repairs)),
-        _proof(verification),
+        _proof(verification, bool(mending)),
         Section("What remains", items=list(_remaining(plan, fixes)), folds=True),
         Section("Other open pull requests", items=list(overlaps(fixes, others)), folds=True),
     ]
     for most in (100, 50, 25, 12, 6, 3, 1, 0):
         shown = (section.render(most) for section in sections if section.text or section.items)
-        text = "\n\n".join([_summary(plan, fixes), *shown, f"<sub>{FOOTER}</sub>"])
+        text = "\n\n".join([*opening, *shown, f"<sub>{FOOTER}</sub>"])
         if size(text) <= room:
             return text
     return ""
@@ -93,7 +103,9 @@ def size(text: str) -> int:
 
 
 def overlaps(fixes: Sequence[Fix], others: Iterable[Pull]) -> Iterator[str]:
-    symbols = sorted({finding.symbol for fix in fixes if not fix.repair for finding in fix.findings})
+    symbols = sorted(
+        {finding.symbol for fix in fixes if not fix.repair and not fix.prune for finding in fix.findings}
+    )
     for pull in sorted(others):
         text = f"{pull.title}\n{pull.body}"
         named = [s for s in symbols if s in text and re.search(rf"(?<!\w){re.escape(s)}(?!\w)", text)]
@@ -141,11 +153,11 @@ def _fix_items(plan: Plan, fixes: Sequence[Fix]) -> list[str]:
     return [_item(plan, findings, reason) for (_, reason), findings in sorted(alike.items())]
 
 
-def _proof(verification: Proof | None) -> Section:
+def _proof(verification: Proof | None, has_guards: bool) -> Section:
     if isinstance(verification, Builds):
         return Section("What the project's build said", _verdict(verification, Builds.HEADINGS))
     if not verification or not verification.releases:
-        return Section("Not verified", NOT_COMPILED)
+        return Section("Not verified", NOT_COMPILED if has_guards else "No compiler has built this patch.")
     verification = replace(verification, releases=tuple(map(_without_messages, verification.releases)))
     text = _verdict(verification, result.HEADINGS, " Nothing was run on a GPU.")
     return Section("What the compilers said", text, list(map(prose, verification.details())), folds=True)

@@ -12,6 +12,7 @@ from guardfix.model import Fix, Plan
 from guardfix.model.edits import patched_files
 from guardfix.model.errors import GuardfixError
 from guardfix.model.wording import spans
+from guardfix.report.summary import release_range
 
 _SEAL = re.compile(r"(.*)\nGuardfix-Patch: (\w+)-(\w+)\n", re.DOTALL)
 # What changes in a diff when other parts of its files do.
@@ -29,15 +30,18 @@ class Series(NamedTuple):
 
 
 def groups(fixes: Iterable[Fix]) -> list[list[Fix]]:
-    """One group for each API, and then one for each thing that is repaired."""
-    grouped: dict[tuple[str, str], list[Fix]] = {}
+    """One group for each API, and then one for each thing that is repaired, and then all that is pruned."""
+    grouped: dict[tuple[bool, str, str], list[Fix]] = {}
     for fix in fixes:
-        grouped.setdefault((fix.findings[0].rule if fix.repair else "", fix.symbol), []).append(fix)
+        key = (fix.prune, fix.findings[0].rule if fix.repair else "", "" if fix.prune else fix.symbol)
+        grouped.setdefault(key, []).append(fix)
     return [grouped[key] for key in sorted(grouped)]
 
 
 def subject(plan: Plan, group: Sequence[Fix]) -> str:
     symbol = clipped(group[0].symbol)
+    if group[0].prune:
+        return f"Remove code that is dead on {release_range(plan)}"
     if group[0].repair:
         return f"Repair {symbol} ({group[0].findings[0].rule.replace('-', ' ')})"
     failing = failing_releases(plan, group)

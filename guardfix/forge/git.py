@@ -172,7 +172,7 @@ class Scratch:
         return Path(os.path.realpath(path)).is_relative_to(self.root)
 
     def write_tree(self, files: Mapping[str, bytes]) -> str:
-        """The tree of the previous call, or else of the checkout, with these files changed."""
+        """The tree of the previous call, or else of the checkout, with these files changed. Empty ones go."""
         blobs = b"".join(
             b"blob\nmark :%d\ndata %d\n%b\nget-mark :%d\n" % (mark, len(data), data, mark)
             for mark, data in enumerate(files.values(), 1)
@@ -185,7 +185,8 @@ class Scratch:
             if not self.holds(real):
                 raise GuardfixError(f"{path} is outside the repository")
             name = real.relative_to(self.root).as_posix()
-            entries += f"{self._modes.get(name, '100644')} {blob}\t{name}\0"
+            mode = self._modes.get(name, "100644") if files[path] else "0"
+            entries += f"{mode} {blob}\t{name}\0"
         self._git("update-index", "-z", "--index-info", stdin=os.fsencode(entries))
         return _word(self._git("write-tree"))
 

@@ -71,6 +71,7 @@ class Fix:
     safety: Safety
     reason: str  # What the fallback does, in one sentence.
     repair: bool = False  # It changes a working build on purpose.
+    prune: bool = False  # It takes out what the range makes dead.
     unguarded: frozenset[Edit] = (
         frozenset()
     )  # Its respellings and plain includes, which working builds get too.

@@ -39,7 +39,7 @@ def edits_by_path(fixes: Iterable[Fix]) -> dict[str, list[Edit]]:
 
 
 def patched_files(plan: Plan, fixes: Iterable[Fix]) -> dict[str, bytes]:
-    """The new content of each file that the fixes edit or create."""
+    """The new content of each file that the fixes edit or create. One that they leave empty is deleted."""
     return {
         path: apply_edits(plan.originals.get(path, b""), edits)
         for path, edits in edits_by_path(fixes).items()

@@ -41,6 +41,7 @@ class Visit:
         # By branch: the builds that take it, and those that get as far as its own condition.
         self.taking: list[LazyReach] = [reach, *[0] * (len(source.branches) - 1)]
         self.testing: dict[int, LazyReach] = {}
+        self.read: dict[int, dict[str, Binding | None]] = {}  # By branch: the macros in its condition.
         self.versions: list[tuple[int, Versions]] = []  # From each offset on.
         self.inclusions: list[Inclusion] = []
         self.errors: list[tuple[Directive, Reach]] = []
@@ -123,6 +124,7 @@ class Parted(NamedTuple):
     values: list[Value]
     taken: LazyReach
     left: LazyReach
+    read: dict[str, Binding | None]
 
 
 class Memory:

@@ -174,7 +174,7 @@ class Walk:
                 rest: LazyReach = 0
                 if reach and kind != "else" and not self._is_fresh_guard(source, detail):
                     visit.testing[detail.index] = reach
-                    reach, rest = self._parted(reach, source, directive)
+                    reach, rest, visit.read[detail.index] = self._parted(reach, source, directive)
                 taking[detail.index], untaken[around] = reach, rest
             elif type(detail) is MacroText:
                 self._define(detail.name, reach, detail.body, detail.parameters, directive)
@@ -243,7 +243,9 @@ class Walk:
             return True
         return branch in source.guards and self._read(source.guards[branch]) is None
 
-    def _parted(self, reach: LazyReach, source: Source, directive: Directive) -> tuple[LazyReach, LazyReach]:
+    def _parted(
+        self, reach: LazyReach, source: Source, directive: Directive
+    ) -> tuple[LazyReach, LazyReach, dict[str, Binding | None]]:
         """The builds that take a branch, and those that go on. The same #if mostly meets the same macros."""
         key = (directive.kind, directive.rest, reach, self._unit.universe)
         last = self._memory.last_parted.get(key)
@@ -252,15 +254,17 @@ class Walk:
             holds = self._test(source, directive, read)
             taken, left = (self._later(_taking, reach, holds, directive.rest, it) for it in (True, False))
             if not _UNFORESEEABLE.isdisjoint(read):
-                return taken, left
+                return taken, left, read
             names = [_VERSIONS if self._is_version_macro(name) else name for name in read]
-            self._memory.last_parted[key] = Parted(names, list(map(self._state.get, names)), taken, left)
-            return taken, left
+            self._memory.last_parted[key] = Parted(
+                names, list(map(self._state.get, names)), taken, left, read
+            )
+            return taken, left, read
         _, reads, writes = self._open[-1]
         for name, value in zip(last.names, last.values, strict=True):
             if name not in writes:
                 reads[name] = value
-        return last.taken, last.left
+        return last.taken, last.left, last.read
 
     def _test(self, source: Source, directive: Directive, read: dict[str, Binding | None]) -> LazyReach:
         if directive.kind.endswith("def"):

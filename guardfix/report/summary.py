@@ -56,12 +56,18 @@ def _by_fallback(done: Sequence[Fix]) -> Iterator[str]:
     """The worst first, since a feature that is switched off matters most."""
     groups: dict[tuple[Safety, str, str], list[str]] = {}
     for fix in sorted(done, key=lambda fix: -fix.safety):
-        verb = "repaired" if fix.repair else "guarded" if fix.guarded else "patched"
+        verb = "repaired" if fix.repair else _verb([fix])
         groups.setdefault((fix.safety, verb, fix.reason), []).extend(f.symbol for f in fix.findings)
     for (safety, verb, reason), symbols in groups.items():
         names = first_of([printable(symbol) for symbol in dict.fromkeys(symbols)], 2)
         times = f", {counted(len(symbols), 'use')}" if len(symbols) > 1 else ""
         yield f"{verb} {names}{times} ({safety}): {printable(reason)}"
+
+
+def _verb(fixes: Sequence[Fix]) -> str:
+    if all(fix.prune for fix in fixes):
+        return "pruned"
+    return "guarded" if all(fix.guarded and not fix.prune for fix in fixes) else "patched"
 
 
 def _not_fixed(errors: Sequence[tuple[Finding, str]]) -> Iterator[str]:
@@ -85,8 +91,7 @@ def _totals(plan: Plan, done: Sequence[Fix], left: int, destination: str) -> str
     if done:
         fixed = counted(sum(len(fix.findings) for fix in done), "finding")
         files = counted(len({edit.path for fix in done for edit in fix.edits}), "file")
-        verb = "guarded" if all(fix.guarded for fix in done) else "patched"
-        work = f"{fixed} {verb} for {release_range(plan)}, "
+        work = f"{fixed} {_verb(done)} for {release_range(plan)}, "
         work += f"in a diff of {files} ({printable(destination)})" if destination else f"{files} written"
     elif remains:
         work = f"Nothing changed for {release_range(plan)}"

@@ -103,7 +103,7 @@ def _facts(session: Session, step: Step) -> Iterator[tuple[str, Text]]:
         conditions = dict.fromkeys(printable(finding.condition or "") for finding in findings)
         yield "Only with", Text(first_of(list(conditions), 1))
     if step.fix:
-        yield "Fallback", Text(printable(step.fix.reason))
+        yield "Change" if step.fix.prune else "Fallback", Text(printable(step.fix.reason))
         yield "Safety", _safety(step.fix)
     else:
         yield "No fix", Text(printable(step.no_fix_reason), "yellow")

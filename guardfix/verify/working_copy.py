@@ -46,6 +46,8 @@ class WorkingCopy:
                 raise GuardfixError(f"{path} lies outside the tree")
             target.parent.mkdir(parents=True, exist_ok=True)
             target.write_bytes(self._relocated(target.name, content))
+            if not content:
+                target.unlink()
 
     def _copy_folder(self, source: Path, copy: Path, copied: tuple[tuple[Path, Path], ...]) -> None:
         """`copied` has the tree and each linked folder on the way here, with the place of its copy."""

@@ -208,13 +208,24 @@ def _stage_all(root: Path, files: Mapping[str, bytes]) -> dict[str, str]:
 
 
 def _install(root: Path, journal: Journal) -> None:
-    # New files go first, so that no file ever includes a header that is not there yet.
-    for path in sorted(journal, key=lambda path: journal[path] is not None):
+    # New files go first and deleted ones last, so that no file ever includes a header that is not there.
+    deleted = {path for path in journal if not _staged(root / path).lstat().st_size}
+    for path in sorted(journal, key=lambda path: (path in deleted, journal[path] is not None)):
         try:
             _staged(root / path).replace(root / path)
+            if path in deleted:
+                _delete(root, path)
         except OSError as error:
             raise GuardfixError(f"cannot replace {path}: {error.strerror}; run again to finish") from error
     (root / COMMITTED).unlink()
+
+
+def _delete(root: Path, path: str) -> None:
+    """With the folders that this empties, as `git apply` and `patch` do."""
+    (root / path).unlink()
+    with suppress(OSError):
+        for folder in PurePath(path).parents[:-1]:
+            (root / folder).rmdir()
 
 
 def _discard(root: Path, name: str, journal: Journal) -> None:

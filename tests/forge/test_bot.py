@@ -297,3 +297,14 @@ def test_a_linked_worktree_will_do(project, tmp_path):
     git(project.checkout, "worktree", "add", "-q", tmp_path / "linked")
     project.checkout = tmp_path / "linked/src"
     assert "Opened" in project.succeed().err
+
+
+def test_pruning_is_a_last_commit_which_can_delete_a_header(project):
+    old = "#pragma once\n#if CUDART_VERSION < 11000\nint old;\n#endif\n"
+    project.commit({"names.cu": NAMES, "old.h": old, "a.cu": '#include "old.h"\nint a;\n'})
+    result = project.succeed("--prune", "--dry-run")
+    assert "and remove dead code\n" in result.out and "### Removed" in result.out
+    project.succeed("--prune")
+    last = git(project.clone, "show", "--name-status", "--format=%s", project.tip())
+    assert last.startswith("Remove code that is dead on CUDA 11.8")
+    assert last.split()[-4:] == ["M", "a.cu", "D", "old.h"]

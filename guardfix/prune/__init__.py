@@ -1,0 +1,1 @@
+"""Takes out of the sources what no build in the range compiles."""
