@@ -17,6 +17,7 @@ CONVERTING = frozenset(
     """__builtin_expect __cxa_demangle c_str data format forward move str string string_view strdup substr
     to_string""".split()
 )
+OBSERVING = frozenset(("c_str", "data", "empty", "length", "size"))  # Methods that change nothing.
 CHANGING = frozenset(("swap", "exchange", "tie", "ref", "forward_as_tuple"))  # They take references.
 # They call a function, and drop its result.
 DISCARDING = frozenset(

@@ -37,6 +37,13 @@ class SpanIndex(Generic[T]):
         )
         return (value for page in pages for span, value in page if outer.covers(span))
 
+    def touching(self, source: Source, span: Span) -> list[T]:
+        """Those that share text with a span, and the empty ones in it."""
+        pages = range(span.start // _PAGE, span.end // _PAGE + 1)
+        near = (pair for page in pages for pair in self._pages.get((source, page), ()))
+        found = (it for its, it in near if span.holds(its.start) or its.holds(span.start))
+        return list(dict.fromkeys(found))
+
 
 def is_named(source: Source, word: str, within: Span) -> bool:
     return next(offsets_of(source, word, within), None) is not None

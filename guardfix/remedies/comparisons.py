@@ -24,12 +24,8 @@ def settle_comparison(context: UseContext) -> Iterator[Remedy]:
 
 
 def _settled(context: UseContext, test: Node, other: Node) -> Rewrite:
-    holds, term = test.op == "!=", test.grouped
-    value = boolean(holds, context.language)
-    if not context.is_pure(other):
-        return context.rewrite(test.span, sequence([snippet("evaluate", expression=other.written), value]))
-    is_neutral = term.parent is not None and term.parent.is_a(Form.BINARY, "&&" if holds else "||")
-    return context.cut_operand(term) if is_neutral else context.rewrite(test.span, value)
+    effects = [] if context.is_pure(other) else [snippet("evaluate", expression=other.bare.written)]
+    return context.rewrite(test.span, sequence([*effects, boolean(test.op == "!=", context.language)]))
 
 
 @remedy(Stage.LEFT_OUT, kinds=[Kind.TYPE])

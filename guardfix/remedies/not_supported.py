@@ -6,15 +6,16 @@ from guardfix.cpp.nodes import Declaration, Declarator, Form, Node
 from guardfix.cpp.scopes import local_of
 from guardfix.cpp.tokens import tokens_in
 from guardfix.facts.answers import require
-from guardfix.facts.statuses import failing_status, success_of
+from guardfix.facts.evaluation import is_condition, only_reads, statement_opened_by
+from guardfix.facts.statuses import failing_status
 from guardfix.fallbacks.sites import Rendering
-from guardfix.fallbacks.snippets import boolean, snippet
+from guardfix.fallbacks.snippets import boolean
 from guardfix.model import Safety
 from guardfix.model.errors import NoFix
 from guardfix.remedies.context import UseContext
 from guardfix.remedies.needs import status_is_handled
 from guardfix.remedies.registry import Stage, remedy
-from guardfix.remedies.remedy import Remedy, Rewrite, switching_off
+from guardfix.remedies.remedy import Remedy, switching_off
 from guardfix.remedies.stubs import failing_stub, fails_with
 from guardfix.remedies.templated import from_renderings, remedy_of, renderings_for
 
@@ -28,7 +29,7 @@ def report_not_supported(context: UseContext) -> Iterator[Remedy]:
     except NoFix:
         yield from failing_stub(context, with_types=False)
         raise
-    if not in_place or _reads_oddly(context) or context.outlook.wants_definition(in_place):
+    if not call or not in_place or _reads_oddly(context) or _needs_comma(call, in_place) or context.outlook.wants_definition(in_place):
         yield from failing_stub(context, with_types=False)
     if in_place:
         yield in_place
@@ -42,7 +43,7 @@ def _in_place(context: UseContext, call: UseContext) -> Remedy:
     if choice and choice.form is Form.CHOICE and call.node.grouped.position and _is_truth_value(choice):
         raise NoFix("a choice between constants would draw a warning as a condition")
     if _is_truth_value(call.node):
-        text = snippet("is_failure", status=status, success=success_of(call.use.entry))
+        text = boolean(True, call.language)
     failing = Rendering(switching_off(use), fails_with(status), text)
     better = (
         [each for each in renderings_for(context) if each.safety < Safety.UNSUPPORTED]
@@ -52,8 +53,14 @@ def _in_place(context: UseContext, call: UseContext) -> Remedy:
     found = next(from_renderings(call, [*better, failing], as_shim=False), None) if better else None
     if not found or found.safety < failing.safety:
         found = remedy_of(call, {failing: use.gap})
-    rewrites = (_folded(call, each) if each.text == status else each for each in found.rewrites)
-    return found._replace(rewrites=tuple(rewrites)).credited_to(use)
+    return found.credited_to(use)
+
+
+def _needs_comma(call: UseContext, in_place: Remedy) -> bool:
+    """Whether an argument still has to be evaluated, and cannot be in a statement of its own."""
+    has_effects = any(each.text.startswith("(") for each in in_place.rewrites)
+    is_idle = not call.macro and all(only_reads(call.symbols, each) for each in call.arguments or ())
+    return has_effects and not is_idle and not statement_opened_by(call.symbols, call.node)
 
 
 def _reads_oddly(context: UseContext) -> bool:
@@ -92,24 +99,4 @@ def _is_truth_value(node: Node) -> bool:
             isinstance(function := parent.around(Form.FUNCTION, Form.LAMBDA), Declaration)
             and function.result == "bool"
         )
-    is_test = (node.role == "test" and parent.form is not Form.SWITCH) or (
-        parent.form is Form.CHOICE and not node.position
-    )
-    return is_test or parent.op in ("!", "&&", "||")
-
-
-def _folded(call: UseContext, rewrite: Rewrite) -> Rewrite:
-    """`return call() == success;` becomes `return false;`."""
-    test = call.node.parent
-    if (
-        not test
-        or not test.is_a(Form.BINARY, "==", "!=")
-        or test.children[1].op != success_of(call.use.entry)
-    ):
-        return rewrite
-    is_whole = test.parent and test.parent.form in (Form.JUMP, Form.ASSIGN, Form.DECLARATOR)
-    return (
-        rewrite._replace(span=test.span, text=boolean(test.op == "!=", call.language))
-        if is_whole
-        else rewrite
-    )
+    return is_condition(node)

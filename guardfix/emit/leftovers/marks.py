@@ -1,34 +1,42 @@
 """Marks as unused the variables and static functions that only replaced code names."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping
 
 from guardfix.catalog import buildsets
 from guardfix.catalog.names import lookup
 from guardfix.cpp.nodes import Declarator, Form, Node
-from guardfix.cpp.scopes import local_named, local_of, names_of
+from guardfix.cpp.reader import read_fragment
+from guardfix.cpp.scopes import local_named, local_of, names_in, names_of
 from guardfix.cpp.style import style_of
+from guardfix.cpp.syntax import Span
 from guardfix.cpp.text import Branch, Source
-from guardfix.cpp.tokens import free_names, is_number_type, names_in_text
+from guardfix.cpp.tokens import free_names, is_number_type, names_in_text, tokens_in
 from guardfix.cpp.words import offsets_of
 from guardfix.emit.leftovers.statics import Static, can_be_named, can_go
 from guardfix.facts.code import is_always_passed
+from guardfix.facts.evaluation import names_through_macros
 from guardfix.facts.indexes import SpanIndex
+from guardfix.facts.services import Facts
+from guardfix.facts.symbols import argument_of
 from guardfix.fallbacks.snippets import snippet
-from guardfix.model.reach import ever
-from guardfix.preprocess.program import Program
+from guardfix.model.reach import both, ever, without
 from guardfix.remedies.remedy import Rewrite
 
 _NOT_FRESH = frozenset(("static", "extern", "thread_local", "__shared__"))
+_WITH_DESTRUCTOR = ("std::string", "std::vector", "std::unique_ptr", "std::shared_ptr")
 
 
 class Marks:
     def __init__(
         self,
-        program: Program,
+        facts: Facts,
         statics: Callable[[Source], Mapping[str, Static]],
         replaced: SpanIndex[Rewrite],
     ) -> None:
-        self._program, self._statics, self._replaced = program, statics, replaced
+        self._program, self._symbols = facts.program, facts.symbols
+        self._statics, self._replaced = statics, replaced
+        self._marked: dict[Declarator, list[Rewrite]] = defaultdict(list)
         self._survivors: dict[tuple[Branch, Declarator, bool], bool] = {}
 
     def needed_by(self, rewrite: Rewrite, here: Node, room: Node | None) -> list[str]:
@@ -53,11 +61,17 @@ class Marks:
     def _lost_names(self, rewrite: Rewrite, here: Node) -> dict[str, int]:
         """The names that the replaced code has and its fallback does not, each with its last offset."""
         lost = dict(free_names(here.syntax.code, *rewrite.span))
-        for word in list(lost):  # A macro's body can name the caller's variables.
-            for macro in self._program.definitions(here.source.path, word):
-                own = (name for name, _ in free_names(macro.body) if name not in (macro.parameters or ()))
-                lost = dict.fromkeys(own, rewrite.span.start) | lost
+        # A macro's body can name the caller's variables.
+        lost = (
+            dict.fromkeys(sorted(names_through_macros(self._symbols, here.source, lost)), rewrite.span.start)
+            | lost
+        )
         kept = names_in_text(rewrite.text)
+        for each in self._replaced.touching(
+            here.source, Span((here.statement or here).start, rewrite.span.end)
+        ):
+            if each.is_insertion and each.use == rewrite.use:  # What was moved out of it.
+                kept |= names_in_text(each.text)
         return {name: offset for name, offset in lost.items() if name not in kept}
 
     def _of_local(
@@ -74,7 +88,7 @@ class Marks:
             is_fresh = next(names_of(local), last).start >= rewrite.span.start
             cleared = self._clearing(local) if is_fresh and survives else None
             return cleared or snippet("unused_address", name=name)
-        if survives:
+        if survives or _draws_no_warning(local) or self._is_marked(local, rewrite):
             return None
         if "..." in local.marks:
             return snippet("unused_pack", name=name)
@@ -86,6 +100,22 @@ class Marks:
         return (
             snippet("unused_through_macro", macro=macro, name=name) if macro else snippet("unused", name=name)
         )
+
+    def _is_marked(self, local: Declarator, rewrite: Rewrite) -> bool:
+        """Whether another fallback marks it in all the builds that get this one. If not, this one will."""
+        marking, source = self._marked[local], rewrite.source
+        if rewrite in marking:
+            return False
+        if any(
+            not rewrite.builds & ~each.builds
+            and is_always_passed(source, each.span.start, rewrite.span.start)
+            for each in marking
+        ):
+            return True
+        is_nested = any(each.span != rewrite.span for each in self._replaced.at(source, rewrite.span.start))
+        if not is_nested and not rewrite.depends_on_options(rewrite.span.start):
+            marking.append(rewrite)
+        return False
 
     def _clearing(self, local: Declarator) -> str | None:
         """An expression that sets it to zero, if its type surely allows that."""
@@ -119,8 +149,27 @@ class Marks:
         return self._survivors[key]
 
     def _stays(self, here: Node, name: Node) -> bool:
-        is_passed = is_always_passed(here.source, name.start, here.start)
-        return is_passed and not any(self._replaced.at(here.source, name.start))
+        source, reach_at = here.source, self._program.reach_at
+        if not all(_keeps(each, name) for each in self._replaced.at(source, name.start)):
+            return False
+        return is_always_passed(source, name.start, here.start) or not without(
+            both(reach_at(source, here.start), buildsets.CUDA), reach_at(source, name.start)
+        )
+
+
+def _keeps(rewrite: Rewrite, name: Node) -> bool:
+    """Whether its text still passes the variable to a call."""
+    if not rewrite.is_expression or name.op not in names_in_text(rewrite.text):
+        return False
+    return any(argument_of(each) for each in names_in(read_fragment(rewrite.text), name.op))
+
+
+def _draws_no_warning(local: Declarator) -> bool:
+    declaration = local.declaration
+    words = tokens_in(local.syntax.code, declaration.start, local.value.start if local.value else local.end)
+    is_attribute = "maybe_unused" in words or ("__attribute__" in words and "unused" in words)
+    is_object = not local.marks and declaration.role != "parameter" and declaration.type
+    return is_attribute or bool(is_object and declaration.type and declaration.type.op in _WITH_DESTRUCTOR)
 
 
 def _mentions(here: Node, word: str) -> Iterator[Node]:

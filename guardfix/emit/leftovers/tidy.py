@@ -4,7 +4,8 @@ from collections.abc import Iterator, Sequence
 from functools import cache, partial
 
 from guardfix.cpp.nodes import SIMPLE_STATEMENTS, Form, Node
-from guardfix.cpp.reader import node_at
+from guardfix.cpp.reader import node_at, node_spanning
+from guardfix.cpp.scopes import local_of
 from guardfix.cpp.syntax import Span
 from guardfix.cpp.text import Source
 from guardfix.cpp.tokens import names_in_text
@@ -12,27 +13,32 @@ from guardfix.emit.layout.fitting import fitted
 from guardfix.emit.leftovers.marks import Marks
 from guardfix.emit.leftovers.orphans import Orphans
 from guardfix.emit.leftovers.statics import statics_of
+from guardfix.emit.plain.commas import inserted, sharing_braces
+from guardfix.emit.plain.simplify import simplified
 from guardfix.facts.indexes import SpanIndex
 from guardfix.facts.services import Facts
 from guardfix.facts.statements import can_be_several
 from guardfix.fallbacks.snippets import sequence
 from guardfix.remedies.remedy import Extent, Remedy, Rewrite
 
+_MARKS_IN_LINE = 4
+
 
 def tidied(facts: Facts, remedies: Sequence[Remedy]) -> list[Remedy]:
+    remedies = simplified(facts, remedies)
     replaced, written = SpanIndex[Rewrite](), set[tuple[Source, str]]()
     for rewrite in dict.fromkeys(rewrite for remedy in remedies for rewrite in remedy.rewrites):
         replaced.add(rewrite.source, rewrite.span, rewrite)
         written.update((rewrite.source, name) for name in names_in_text(rewrite.text))
     statics = cache(partial(statics_of, facts.program))
     marks, orphans = (
-        Marks(facts.program, statics, replaced),
+        Marks(facts, statics, replaced),
         Orphans(facts.program, statics, replaced, written),
     )
 
     def tidy(remedy: Remedy) -> Remedy:
         rewrites = dict.fromkeys(_outermost(each, replaced) for each in remedy.rewrites)
-        marked = [new for old in rewrites for new in _marked(facts, marks, old)]
+        marked = [new for old in rewrites for new in _marked(facts, marks, replaced, old)]
         return remedy._replace(rewrites=orphans.added_to(marked))
 
     return list(map(tidy, remedies))
@@ -51,12 +57,12 @@ def _outermost(rewrite: Rewrite, replaced: SpanIndex[Rewrite]) -> Rewrite:
     return max((rewrite, *around), key=lambda each: each.span.end - each.span.start)
 
 
-def _marked(facts: Facts, all_marks: Marks, rewrite: Rewrite) -> Iterator[Rewrite]:
+def _marked(facts: Facts, all_marks: Marks, replaced: SpanIndex[Rewrite], rewrite: Rewrite) -> Iterator[Rewrite]:
     """The rewrite with its marks: as statements where there is room, and else before a comma."""
     here = _first_node(facts, rewrite)
-    room = _room_for_statements(facts, rewrite, here)
+    room = _room_for_statements(facts, replaced, rewrite, here)
     marks = all_marks.needed_by(rewrite, here, room) if room or rewrite.is_expression else []
-    statements = [f"{mark};" for mark in marks]
+    statements = _lines(marks)
     if room and rewrite.extent is Extent.STATEMENTS:
         text = "\n".join([*statements, *filter(None, rewrite.text.split("\n"))]) if marks else rewrite.text
         yield fitted(facts, rewrite._replace(text=text), room)
@@ -64,13 +70,17 @@ def _marked(facts: Facts, all_marks: Marks, rewrite: Rewrite) -> Iterator[Rewrit
         yield rewrite
     elif not room:
         yield rewrite._replace(text=sequence([*marks, rewrite.text]))
-    elif not can_be_several(facts, room):
-        text = "\n".join([*statements, f"{rewrite.text};"])
-        yield fitted(facts, rewrite._replace(span=room.span, text=text, extent=Extent.STATEMENTS), room)
+    elif not can_be_several(facts, room) and (braced := sharing_braces(rewrite, room, statements)):
+        yield fitted(facts, braced, room)
     else:
-        before = Span(room.start, room.start)
-        yield rewrite._replace(span=before, text="\n".join([*statements, ""]), extent=Extent.FRAGMENT)
+        yield inserted(rewrite, room, statements)
         yield rewrite
+
+
+def _lines(marks: Sequence[str]) -> list[str]:
+    """A long row of marks shares lines."""
+    step = _MARKS_IN_LINE if len(marks) > 2 else 1
+    return [" ".join(f"{mark};" for mark in marks[at : at + step]) for at in range(0, len(marks), step)]
 
 
 def _first_node(facts: Facts, rewrite: Rewrite) -> Node:
@@ -82,13 +92,17 @@ def _first_node(facts: Facts, rewrite: Rewrite) -> Node:
     return node_at(facts.program.syntax(rewrite.source, start), start)
 
 
-def _room_for_statements(facts: Facts, rewrite: Rewrite, here: Node) -> Node | None:
+def _room_for_statements(facts: Facts, replaced: SpanIndex[Rewrite], rewrite: Rewrite, here: Node) -> Node | None:
     """The statement that the marks precede, or share braces with."""
     if not (statement := here.statement) or rewrite.extent is Extent.STATEMENTS:
         return statement
-    if statement.is_a(Form.EXPRESSION, ";") and statement.children[0].span == rewrite.span:
+    is_alone = all(each.span == rewrite.span for each in replaced.touching(rewrite.source, statement.span))
+    if is_alone and rewrite.is_expression and sharing_braces(rewrite, statement, ()):
         return statement
-    if rewrite.is_expression:
-        return statement if statement.form in SIMPLE_STATEMENTS and can_be_several(facts, statement) else None
     around = (each for each in (statement, *statement.ancestors()) if each.is_statement)
-    return next((each for each in around if each.form is not Form.CASE and can_be_several(facts, each)), None)
+    room = next((each for each in around if each.form is not Form.CASE and can_be_several(facts, each)), None)
+    if not rewrite.is_expression or (room is statement and statement.form in SIMPLE_STATEMENTS):
+        return room
+    # From further up, no mark reaches a variable that is declared on the way.
+    named = filter(None, map(local_of, node_spanning(here.syntax, rewrite.span).walk()))
+    return room if room and not any(map(room.holds, named)) else None
