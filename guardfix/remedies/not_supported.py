@@ -29,7 +29,13 @@ def report_not_supported(context: UseContext) -> Iterator[Remedy]:
     except NoFix:
         yield from failing_stub(context, with_types=False)
         raise
-    if not call or not in_place or _reads_oddly(context) or _needs_comma(call, in_place) or context.outlook.wants_definition(in_place):
+    if (
+        not call
+        or not in_place
+        or _reads_oddly(context)
+        or _needs_comma(call, in_place)
+        or context.outlook.wants_definition(in_place)
+    ):
         yield from failing_stub(context, with_types=False)
     if in_place:
         yield in_place

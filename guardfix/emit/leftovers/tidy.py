@@ -6,7 +6,6 @@ from functools import cache, partial
 from guardfix.cpp.nodes import SIMPLE_STATEMENTS, Form, Node
 from guardfix.cpp.reader import node_at, node_spanning
 from guardfix.cpp.scopes import local_of
-from guardfix.cpp.syntax import Span
 from guardfix.cpp.text import Source
 from guardfix.cpp.tokens import names_in_text
 from guardfix.emit.layout.fitting import fitted
@@ -57,7 +56,9 @@ def _outermost(rewrite: Rewrite, replaced: SpanIndex[Rewrite]) -> Rewrite:
     return max((rewrite, *around), key=lambda each: each.span.end - each.span.start)
 
 
-def _marked(facts: Facts, all_marks: Marks, replaced: SpanIndex[Rewrite], rewrite: Rewrite) -> Iterator[Rewrite]:
+def _marked(
+    facts: Facts, all_marks: Marks, replaced: SpanIndex[Rewrite], rewrite: Rewrite
+) -> Iterator[Rewrite]:
     """The rewrite with its marks: as statements where there is room, and else before a comma."""
     here = _first_node(facts, rewrite)
     room = _room_for_statements(facts, replaced, rewrite, here)
@@ -92,7 +93,9 @@ def _first_node(facts: Facts, rewrite: Rewrite) -> Node:
     return node_at(facts.program.syntax(rewrite.source, start), start)
 
 
-def _room_for_statements(facts: Facts, replaced: SpanIndex[Rewrite], rewrite: Rewrite, here: Node) -> Node | None:
+def _room_for_statements(
+    facts: Facts, replaced: SpanIndex[Rewrite], rewrite: Rewrite, here: Node
+) -> Node | None:
     """The statement that the marks precede, or share braces with."""
     if not (statement := here.statement) or rewrite.extent is Extent.STATEMENTS:
         return statement

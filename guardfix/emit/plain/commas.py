@@ -83,7 +83,11 @@ def _is_idle(rewriting: Rewriting, replaced: Node, part: Node) -> bool:
     def is_rewritten(name: Node) -> bool:
         return any(rewriting.touching(name.source, name.span))
 
-    names = (each for each in original.walk() if each.form is Form.NAME and not (each.parent or each).is_a(Form.UNARY, "#"))
+    names = (
+        each
+        for each in original.walk()
+        if each.form is Form.NAME and not (each.parent or each).is_a(Form.UNARY, "#")
+    )
     return all(outlives_in_macro(symbols, replaced, name.op, is_rewritten) for name in names)
 
 
