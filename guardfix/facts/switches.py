@@ -3,6 +3,7 @@
 from guardfix.cpp.nodes import Declaration, Form, Node
 from guardfix.cpp.scopes import names_of
 from guardfix.facts.services import Facts
+from guardfix.facts.symbols import argument_of
 
 _INVOKING = (Form.MACRO, Form.EXPRESSION)
 
@@ -13,6 +14,17 @@ def is_label(facts: Facts, statement: Node) -> bool:
         bodies = facts.symbols.macros_at(statement.children[0])
         return any(first.form is Form.CASE for body in bodies for first in body.root.children[:1])
     return statement.form is Form.CASE
+
+
+def writes_case(facts: Facts, statement: Node, value: Node) -> bool:
+    """A macro such as `CASE(value)`, which makes a label of the value, and perhaps a whole arm."""
+    call = argument_of(value)
+    bodies = facts.symbols.macros_at(call) if call and call.parent is statement else []
+    firsts = [(body, body.root.children[:1]) for body in bodies]
+    return bool(bodies) and all(
+        first and first[0].is_a(Form.CASE, "case") and first[0].children[0].bare in body.names_for(value)
+        for body, first in firsts
+    )
 
 
 def arm_after(facts: Facts, label: Node) -> list[Node]:

@@ -18,6 +18,7 @@ NEEDS = (  # remedies/needs.py proves them.
     "name-only-shown",
     "no-own-npp-stream",
     "no-second-label",
+    "made-by-the-code",
     "not-a-label",
     "not-specialised",
     "not-overloaded",

@@ -2,15 +2,17 @@
 
 from collections.abc import Iterator
 
+from guardfix.catalog.entries import Kind
 from guardfix.cpp.nodes import Form, Node
 from guardfix.cpp.syntax import Span
 from guardfix.facts.answers import no, require
 from guardfix.facts.code import fails_wherever
-from guardfix.facts.switches import arm_after, is_fallen_into, is_needed_later
-from guardfix.facts.symbols import argument_of
+from guardfix.facts.switches import arm_after, is_fallen_into, is_needed_later, writes_case
+from guardfix.fallbacks.snippets import snippet
 from guardfix.model import Safety
 from guardfix.model.reach import ever
 from guardfix.remedies.context import UseContext
+from guardfix.remedies.describe import site_of
 from guardfix.remedies.registry import CONSTANTS, Stage, remedy
 from guardfix.remedies.remedy import Remedy
 
@@ -19,7 +21,7 @@ from guardfix.remedies.remedy import Remedy
 def drop_label(context: UseContext) -> Iterator[Remedy]:
     label = context.statement
     is_plain = label and label.form is Form.CASE and label.children[0].bare is context.node
-    if label and (is_plain or _writes_case(context, label)):
+    if label and (is_plain or writes_case(context.facts, label, context.node)):
         require(context.never_produced())
         span = _going_with(context, label) if is_plain else _going_with_macro(context, label)
         reason = "Drops the label of a value that the release cannot produce."
@@ -69,14 +71,22 @@ def _going_with_macro(context: UseContext, invocation: Node) -> Span:
     return invocation.span
 
 
-def _writes_case(context: UseContext, statement: Node) -> bool:
-    """A macro such as `CASE(value)`, which makes a label of the use, and perhaps a whole arm."""
-    call = argument_of(context.node)
-    bodies = context.symbols.macros_at(call) if call and call.parent is statement else []
-    firsts = [(body, body.root.children[:1]) for body in bodies]
-    return bool(bodies) and all(
-        first
-        and first[0].is_a(Form.CASE, "case")
-        and first[0].children[0].bare in body.names_for(context.node)
-        for body, first in firsts
-    )
+@remedy(Stage.LEFT_OUT, kinds=[Kind.ENUMERATOR])
+def label_by_number(context: UseContext) -> Iterator[Remedy]:
+    """For a value that the code makes itself. A switch over its enumeration would warn of the number."""
+    label, name = context.statement, context.use.entry.name
+    if not label or label.form is not Form.CASE or label.children[0].bare is not context.node:
+        return
+    switch = label.around(Form.SWITCH)
+    if not switch or not (test := switch.part("test")) or not context.outlook.is_produced(name):
+        return
+    is_beside = context.source.branch_at(test.start) is context.source.branch_at(test.end - 1)
+    for rendering in context.outlook.library.renderings(site_of(context)):
+        if "made-by-the-code" in rendering.needs and rendering.replacement and is_beside:
+            is_tight = test.form in (Form.NAME, Form.MEMBER, Form.CALL, Form.GROUP)
+            number = snippet("cast", type="int", value=test.written if is_tight else f"({test.written})")
+            rewrites = (
+                context.rewrite(test.span, number),
+                context.rewrite(context.span, rendering.replacement),
+            )
+            yield Remedy((context.use,), rendering.safety, rendering.reason, rewrites)

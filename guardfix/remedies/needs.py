@@ -14,6 +14,7 @@ from guardfix.facts.effects import is_zero
 from guardfix.facts.npp import left_on_own_stream
 from guardfix.facts.specialisations import specialised_by
 from guardfix.facts.statuses import failing_status
+from guardfix.facts.switches import writes_case
 from guardfix.facts.symbols import argument_of, call_by
 from guardfix.facts.values import consumers, only_read, only_shown, readers, written_through
 from guardfix.facts.warps import whole_warp_reaches
@@ -138,14 +139,21 @@ def _not_tested(context: UseContext, value: Node) -> Answer:
 def _not_a_label(context: UseContext, _: str) -> Answer:
     """In any use: once the name has a stand-in, no label for it can be dropped."""
 
-    def fact(each: UseContext) -> Answer:
-        return (
-            no("it is a case label", each.name)
-            if each.statement and each.statement.form is Form.CASE
-            else YES
-        )
+    return for_all_uses(context, "not-a-label", _is_no_label)
 
-    return for_all_uses(context, "not-a-label", fact)
+
+def _is_no_label(context: UseContext) -> Answer:
+    label = context.statement
+    is_label = label and (label.form is Form.CASE or writes_case(context.facts, label, context.node))
+    return no("it is a case label", context.name) if is_label else YES
+
+
+def _made_by_the_code(context: UseContext, _: str) -> Answer:
+    """A test can go with the labels, unless another use needs the value."""
+    is_test = (context.node.grouped.parent or context.node).is_a(Form.BINARY, "==", "!=")
+    if is_test and not context.outlook.is_produced(context.use.entry.name):
+        return _not_a_label(context, "")
+    return _is_no_label(context)
 
 
 def _never_written(context: UseContext, _: str) -> Answer:
@@ -275,6 +283,7 @@ _FACTS: dict[str, Callable[[UseContext, str], Answer]] = {
     "no-own-npp-stream": _no_own_npp_stream,
     "no-second-label": _no_second_label,
     "not-specialised": _not_specialised,
+    "made-by-the-code": _made_by_the_code,
     "not-a-label": _not_a_label,
     "not-overloaded": _not_overloaded,
     "not-told-apart": _not_told_apart,

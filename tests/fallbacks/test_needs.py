@@ -43,7 +43,7 @@ PAIRS = {
     "absent by a pattern": (PRODUCT % "CUDA_R_32F", PRODUCT % "CUDA_C_32F", "10.2", "11.0"),
     "name-only-shown": (NAME % "puts(name)", NAME % 'strcmp(name, "copy")', "12.2", "12.4"),
     "not-told-apart": (FLAG % "cudaHostRegister(p, 8, all)", FLAG % "all == 0", "11.0", "11.2"),
-    "not-a-label": (RESULT % "", RESULT % "case CUFFT_PARSE_ERROR: return 2;", "12.9", "13.0"),
+    "made-by-the-code": (RESULT % "", RESULT % "case CUFFT_PARSE_ERROR: return 2;", "12.9", "13.0"),
     "device code": (MASK % "__device__", MASK % "__host__ __device__", "11.8", "12.4"),
     "device code by a macro": (MASK % "ON_THE_GPU", MASK % "static", "11.8", "12.4"),
     "not-overloaded": (OVERLOADS % "cusparseHandle_t", OVERLOADS % "cusparseDnVecDescr_t", "11.8", "12.0"),

@@ -2,12 +2,13 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping
+from itertools import chain
 
 from guardfix.catalog import buildsets
 from guardfix.catalog.names import lookup
 from guardfix.cpp.nodes import Declarator, Form, Node
 from guardfix.cpp.reader import read_fragment
-from guardfix.cpp.scopes import local_named, local_of, names_in, names_of
+from guardfix.cpp.scopes import local_named, local_of, names_in, names_of, scope_of
 from guardfix.cpp.style import style_of
 from guardfix.cpp.syntax import Span
 from guardfix.cpp.text import Branch, Source
@@ -81,7 +82,7 @@ class Marks:
         is_variable = local.role == "declarator" and declaration.role != "template" and not local.is_function
         if not is_variable or declaration.is_alias or self._is_gone(local, rewrite):
             return None
-        survives = self._survives(here, local, names_of(local))
+        survives = self._survives(here, local, chain(names_of(local), self._macros_reading(local, rewrite)))
         is_in_body = declaration.role != "parameter"
         if rewrite.is_expression and is_in_body and _may_fill(last) and local.end == local.word_span.end:
             # Later code that reads it would draw a warning, so it gets a value, unless it may have one.
@@ -100,6 +101,17 @@ class Marks:
         return (
             snippet("unused_through_macro", macro=macro, name=name) if macro else snippet("unused", name=name)
         )
+
+    def _macros_reading(self, local: Declarator, rewrite: Rewrite) -> Iterator[Node]:
+        """The other invocations of those macros in the replaced code whose bodies read it."""
+        for word in dict(free_names(rewrite.source.code, *rewrite.span)):
+            bodies = self._symbols.macros(rewrite.source, word)
+            own = (body for body in bodies if local.op not in (body.macro.parameters or ()))
+            if bodies and sum(any(map(_is_read, names_in(body.root, local.op))) for body in own) == len(
+                bodies
+            ):
+                names = names_in(scope_of(local), word, local.at)
+                yield from (each for each in names if local_named(local.op, each, each.start) is local)
 
     def _is_marked(self, local: Declarator, rewrite: Rewrite) -> bool:
         """Whether another fallback marks it in all the builds that get this one. If not, this one will."""

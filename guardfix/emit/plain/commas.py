@@ -24,7 +24,8 @@ def part_commas(rewriting: Rewriting, rewrites: Iterable[Rewrite]) -> None:
 
 def _parts(text: str) -> list[Node]:
     """The operands of `(a, b, c)`."""
-    statements = read_fragment(text).children if text.startswith("(") and "," in text else []
+    is_plain = text.startswith("(") and "," in text and "/*" not in text  # A comment would be lost.
+    statements = read_fragment(text).children if is_plain else []
     pending, parts = statements[0].children[:] if len(statements) == 1 else [], []
     while pending:
         if (node := pending.pop()).bare.is_a(Form.BINARY, ","):

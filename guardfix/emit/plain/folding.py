@@ -66,7 +66,7 @@ class _Folding:
         self._facts, self._dropping = rewriting.facts, dropping
         self._written, self._values = constants, dict(constants)
         self._language = rewriting.facts.program.language(next(iter(constants)).source.path)
-        self._is_alone = lambda node: not rewriting.inside(node)
+        self._rewrites_in = rewriting.inside
         for node in sorted(constants, key=lambda each: each.start):
             while node.parent and (value := self._value_of(node.parent, node)):
                 node = node.parent
@@ -116,7 +116,7 @@ class _Folding:
             if truth != (parent.op == "||"):
                 yield from self._without_term(parent, other)
                 return
-            if top.position and self._is_alone(other) and not only_reads(self._facts.symbols, other):
+            if top.position and not self._rewrites_in(other) and not only_reads(self._facts.symbols, other):
                 parts = [snippet("evaluate", expression=other.bare.written), boolean(truth, self._language)]
                 yield Change(parent.span, sequence(parts), Extent.EXPRESSION)
                 return
@@ -134,7 +134,7 @@ class _Folding:
         if not self._dropping.is_in_one_branch(operation):
             return
         if not is_condition(operation) and not gives_bool(self._facts.symbols, kept):
-            if self._is_alone(kept):
+            if not self._rewrites_in(kept):
                 text = snippet("truth_of", expression=kept.written, is_tight=kept.form is not Form.BINARY)
                 yield Change(operation.span, text, Extent.EXPRESSION)
             return

@@ -12,7 +12,7 @@ from guardfix.facts.conditions import condition_of
 from guardfix.facts.failures import reports_error
 from guardfix.facts.indexes import is_named
 from guardfix.facts.services import Facts
-from guardfix.facts.switches import arm_after, arm_around, is_fallen_into
+from guardfix.facts.switches import arm_after, arm_around, is_fallen_into, is_label
 from guardfix.facts.symbols import labels_in
 from guardfix.model.errors import NoFix
 
@@ -64,7 +64,7 @@ def siblings_of(facts: Facts, statement: Node) -> list[Node]:
         return [statement]
     if not is_in_switch(statement):
         return statement.parent.children
-    if statement.form is Form.CASE:
+    if is_label(facts, statement):
         raise NoFix("a case label depends on it")
     return arm_around(facts, statement)
 
@@ -142,7 +142,11 @@ def case_with_failing_default(facts: Facts, node: Node) -> Span | None:
     statement = next((each for each in node.ancestors() if each.is_statement and is_arm(each)), None)
     if not statement or not is_in_switch(statement) or statement.form is Form.CASE:
         return None
-    arm = arm_around(facts, statement)
+    arm = (
+        [statement, *arm_after(facts, statement)]
+        if is_label(facts, statement)
+        else arm_around(facts, statement)
+    )
     first = arm[0]
     while first.previous and first.previous.form is Form.CASE:
         first = first.previous

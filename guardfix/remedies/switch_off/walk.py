@@ -11,6 +11,7 @@ from guardfix.facts.effects import effects_in
 from guardfix.facts.expansions import Place
 from guardfix.facts.statements import stands_alone
 from guardfix.facts.statuses import library_with_status
+from guardfix.facts.switches import is_label
 from guardfix.fallbacks.snippets import snippet
 from guardfix.model import Safety
 from guardfix.model.errors import NoFix
@@ -73,6 +74,8 @@ class Walker:
         if is_variable and (statement := needless_write(self._facts, node)):
             self._removal.add(node.source, statement.span, "", Extent.STATEMENTS)
             return
+        if node.statement and is_label(self._facts, node.statement) and self._drop_case(node):
+            return  # A macro such as `CASE(a, b)` has its label in it, so nothing can take its place.
         *inner, last = regions.regions_around(self._facts, node, function)
         for region in inner:
             with suppress(NoFix):
