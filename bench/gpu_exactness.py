@@ -22,7 +22,7 @@ BUILDS = {
     "default": ["-arch=native"],
     "fast math": ["-arch=native", "--use_fast_math"],
 }
-DEFINITION = re.compile(r"__device__ __forceinline__ [^(\n]*?(operator[^(]+|\w+)\(([^)]*)\)")
+DEFINITION = re.compile(r"__device__ __forceinline__ [^(\n]*?(operator[^(]+|\w+)\(([^)]+)\)")
 # Parameters that cannot take just any value.
 SPECIAL = {"mask": "Mask", "lane": "Lane", "width": "Width"}
 # What a helper stands for, where that is no function.
