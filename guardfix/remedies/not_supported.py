@@ -77,6 +77,8 @@ def _reads_oddly(context: UseContext) -> bool:
         is_body = node.grouped.parent is not None and node.grouped.parent.is_a(Form.EXPRESSION, "")
         is_tested = is_body and any(map(_is_truth_value, expansions))
         return "__VA_ARGS__" in tokens_in(node.text) or is_tested or any(map(_names_unset_local, expansions))
+    if node.parent and node.parent.is_a(Form.ASSIGN, "="):  # As in `if ((status = call()) != cudaSuccess)`.
+        node = node.parent.grouped
     parent = node.parent or node
     is_operand = parent.is_a(Form.BINARY, "==", "!=") or parent.form is Form.CHOICE
     return _is_truth_value(node) or (

@@ -109,6 +109,24 @@ def test_a_variable_is_marked_once_and_only_if_it_would_be_unused(tmp_path):
     assert re.findall(r"\(void\)\w+", text) == ["(void)s"]
 
 
+def test_nvcc_finds_nothing_unused_or_unreachable(fixed):
+    bodies = (
+        "int set;\nset = n;\nif (s == NEW && helper(set)) return 1;\nreturn 0;",
+        "if (s == NEW) {\n    say(other(n));\n} else {\n    return 2;\n}\nreturn 3;",
+        "typedef long Wide;\nif (s == NEW) return (Wide)n;\nreturn 0;",
+    )
+    statics = "static bool helper(int n) { return n; }\nstatic int other(int n) { return n; }\n"
+    functions = "".join(function(f"f{at}", body) for at, body in enumerate(bodies))
+    fixed({"a.cu": f"int say(int);\n{statics}{functions}"}, "11.7", "11.8")
+
+
+def test_a_respelling_in_the_branch_that_stays_is_kept(tmp_path):
+    body = "if (s != NEW) {\n    cudaThreadSynchronize();\n}\nreturn n;"
+    project = Project(tmp_path, HEAD + function("f", body), "11.7", "13.0")
+    project.assert_settled()
+    assert "cudaThreadSynchronize" not in project.text()
+
+
 def test_a_macro_with_a_label_goes_whole(fixed):
     project = fixed(
         "#include <cuda_runtime.h>\n#define CASE(a, b) case a: *out = b; break;\n"

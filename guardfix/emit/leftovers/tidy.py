@@ -29,6 +29,9 @@ def tidied(facts: Facts, remedies: Sequence[Remedy]) -> list[Remedy]:
     for rewrite in dict.fromkeys(rewrite for remedy in remedies for rewrite in remedy.rewrites):
         replaced.add(rewrite.source, rewrite.span, rewrite)
         written.update((rewrite.source, name) for name in names_in_text(rewrite.text))
+    changed = SpanIndex[Rewrite]()
+    for rewrite in (each for remedy in remedies for each in (*remedy.rewrites, *remedy.respellings)):
+        changed.add(rewrite.source, rewrite.span, rewrite)
     statics = cache(partial(statics_of, facts.program))
     marks, orphans = (
         Marks(facts, statics, replaced),
@@ -37,7 +40,7 @@ def tidied(facts: Facts, remedies: Sequence[Remedy]) -> list[Remedy]:
 
     def tidy(remedy: Remedy) -> Remedy:
         rewrites = dict.fromkeys(_outermost(each, replaced) for each in remedy.rewrites)
-        marked = [new for old in rewrites for new in _marked(facts, marks, replaced, old)]
+        marked = [new for old in rewrites for new in _marked(facts, marks, changed, old)]
         return remedy._replace(rewrites=orphans.added_to(marked))
 
     return list(map(tidy, remedies))
@@ -57,11 +60,11 @@ def _outermost(rewrite: Rewrite, replaced: SpanIndex[Rewrite]) -> Rewrite:
 
 
 def _marked(
-    facts: Facts, all_marks: Marks, replaced: SpanIndex[Rewrite], rewrite: Rewrite
+    facts: Facts, all_marks: Marks, changed: SpanIndex[Rewrite], rewrite: Rewrite
 ) -> Iterator[Rewrite]:
     """The rewrite with its marks: as statements where there is room, and else before a comma."""
     here = _first_node(facts, rewrite)
-    room = _room_for_statements(facts, replaced, rewrite, here)
+    room = _room_for_statements(facts, changed, rewrite, here)
     marks = all_marks.needed_by(rewrite, here, room) if room or rewrite.is_expression else []
     statements = _lines(marks)
     if room and rewrite.extent is Extent.STATEMENTS:
@@ -94,12 +97,12 @@ def _first_node(facts: Facts, rewrite: Rewrite) -> Node:
 
 
 def _room_for_statements(
-    facts: Facts, replaced: SpanIndex[Rewrite], rewrite: Rewrite, here: Node
+    facts: Facts, changed: SpanIndex[Rewrite], rewrite: Rewrite, here: Node
 ) -> Node | None:
     """The statement that the marks precede, or share braces with."""
     if not (statement := here.statement) or rewrite.extent is Extent.STATEMENTS:
         return statement
-    is_alone = all(each.span == rewrite.span for each in replaced.touching(rewrite.source, statement.span))
+    is_alone = all(each.span == rewrite.span for each in changed.touching(rewrite.source, statement.span))
     if is_alone and rewrite.is_expression and sharing_braces(rewrite, statement, ()):
         return statement
     around = (each for each in (statement, *statement.ancestors()) if each.is_statement)

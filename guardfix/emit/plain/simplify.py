@@ -6,14 +6,15 @@ from guardfix.emit.plain.commas import part_commas
 from guardfix.emit.plain.folding import fold_constants
 from guardfix.emit.plain.rewriting import Rewriting
 from guardfix.facts.services import Facts
-from guardfix.remedies.remedy import Remedy, Rewrite
+from guardfix.remedies.remedy import Remedy
 
 _ROUNDS = 2  # `poll() && false` leaves the call before a comma, and without that a constant again.
 
 
 def simplified(facts: Facts, remedies: Sequence[Remedy]) -> list[Remedy]:
-    rewriting = Rewriting(facts, (rewrite for remedy in remedies for rewrite in remedy.rewrites))
-    seen: set[Rewrite] = set()
+    # No text is copied that has a respelling in it, which would be lost.
+    seen = {each for remedy in remedies for each in remedy.respellings}
+    rewriting = Rewriting(facts, (each for it in remedies for each in (*it.rewrites, *it.respellings)))
     for _ in range(_ROUNDS):
         part_commas(rewriting, [each for each in rewriting.standing if each not in seen])
         fresh = [each for each in rewriting.standing if each not in seen]
