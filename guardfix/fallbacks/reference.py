@@ -15,7 +15,8 @@ _INTRODUCTION = """\
 These names have a fallback of their own. For each failing release guardfix takes the safest one that fits
 the use. Any other catalogued name gets a generic one: a "not supported" status where the caller reads it, or
 an abort under `--safety fatal`. [Templates](templates.md) tells how to add a fallback, and how these are
-checked.
+checked. A name that is "respelt" needs [no guard](how-it-works.md#without-a-guard)
+where the whole range has the other.
 
 | Safety | Meaning |
 |---|---|
@@ -49,7 +50,11 @@ def _section(family: Family) -> Iterator[str]:
 def _rows(fallback: Fallback) -> Iterator[str]:
     by_reason: dict[str, list[str]] = {}
     for name in fallback.names:
-        by_reason.setdefault(expand(fallback.reason, own_variables(fallback, name)), []).append(f"`{name}`")
+        reason, other = (
+            expand(text, own_variables(fallback, name)) for text in (fallback.reason, fallback.respelling)
+        )
+        reason += f" Respelt as {other.removeprefix('::')}." if other else ""
+        by_reason.setdefault(reason, []).append(f"`{name}`")
     for reason, names in by_reason.items():
         names += ["and their like"] if fallback.library else []
         yield f"| {', '.join(names)} | {_releases(fallback)} | {fallback.safety} | {_prose(reason)} |\n"

@@ -18,7 +18,7 @@ from guardfix.model import Safety
 from guardfix.model.reach import ever
 from guardfix.remedies.context import UseContext
 from guardfix.remedies.registry import Stage, remedy
-from guardfix.remedies.remedy import Extent, Remedy, Supply
+from guardfix.remedies.remedy import Extent, Remedy, Rewrite, Supply
 from guardfix.rules.copies import own_definer
 from guardfix.rules.registry import NOT_INCLUDED, OUTDATED_COPY
 
@@ -39,7 +39,12 @@ def include_toolkit_copy(context: UseContext) -> Iterator[Remedy]:
         if (path := own_definer(top, macro)) and (path, macro) != (source.path, "CUB_NS_QUALIFIER"):
             why = f"{path} defines {macro} for the copy; leave that out where <cub/cub.cuh> takes its place"
             require(no(why, None))
+    others = (
+        it for it in context.outlook.uses_of[use.entry.name] if it.source is source and it.gap == use.gap
+    )
     rewrite = context.rewrite(use.name, f"<{use.entry.name}>", Extent.FRAGMENT)
+    if any(it.name < use.name and is_always_passed(source, it.name.start, use.name.start) for it in others):
+        rewrite = without_include(context)
     # Without a prefix, the toolkit's CUB has the right qualifier by itself.
     defines = (directive for directive, _ in source.defines_by_name.get("CUB_NS_QUALIFIER", ()))
     spans = (
@@ -60,6 +65,13 @@ def drop_include(context: UseContext) -> Iterator[Remedy]:
     reason = f"Leaves the include out, and keeps {' and '.join(kept)}." if kept else "Leaves the include out."
     rewrite = context.rewrite(Span(start, use.name.end), text, Extent.DECLARATION)
     yield Remedy((use,), Safety.EXACT, reason, (rewrite,))
+
+
+def without_include(context: UseContext) -> Rewrite:
+    source, name = context.source, context.use.name
+    return context.rewrite(
+        Span(code_after(source, source.line_start(name.start)), name.end), "", Extent.DECLARATION
+    )
 
 
 def is_included_anyway(context: UseContext, header: str) -> bool:

@@ -10,14 +10,15 @@ from guardfix.cpp.nodes import Form
 from guardfix.cpp.syntax import Span, flat_syntax
 from guardfix.facts import respelling
 from guardfix.facts.code import is_always_passed, lines_of
-from guardfix.fallbacks.sites import Polyfill
+from guardfix.fallbacks.sites import Polyfill, Rendering
 from guardfix.model import Safety
-from guardfix.model.reach import ever
+from guardfix.model.reach import both, ever
 from guardfix.remedies.context import UseContext
 from guardfix.remedies.headers import is_included_anyway
 from guardfix.remedies.registry import Stage, remedy
 from guardfix.remedies.remedy import Extent, Remedy, Rewrite, Supply
-from guardfix.remedies.templated import renderings_for
+from guardfix.remedies.templated import other_spelling, renderings_for
+from guardfix.rules.registry import REMOVED
 from guardfix.rules.transitive import units_compiling
 
 
@@ -27,16 +28,28 @@ def respell(context: UseContext) -> Iterator[Remedy]:
     use = context.use
     if context.program.tree.settings.guards_only or use.doubt or use.pasted:
         return
-    renderings = [each for each in renderings_for(context) if each.respelling]
-    if not renderings or not (written := _where_written(context)):
+    spellings = _spellings(context)
+    if not spellings or not (written := _where_written(context)):
         return
     reading = ever(written.use.reach) & context.program.selected
     propose = _other_header if context.kind is Kind.HEADER else _other_name
-    for rendering in renderings:
+    for rendering, new in spellings.items():
         if not reading & ~buildsets.between(rendering.since, rendering.until):
-            yield from (
-                each._replace(uses=(use,)) for each in propose(written, rendering.respelling, reading)
-            )
+            yield from (each._replace(uses=(use,)) for each in propose(written, new, reading))
+
+
+def _spellings(context: UseContext) -> dict[Rendering, str]:
+    found = ((each, each.respelling or _successor(context, each)) for each in renderings_for(context))
+    return {rendering: new for rendering, new in found if new}
+
+
+def _successor(context: UseContext, rendering: Rendering) -> str | None:
+    """Where no release of the range has the name any more, any exact stand-in of one word will do."""
+    use, text = context.use, rendering.replacement or ""
+    is_gone = use.rule == REMOVED and use.failing == both(use.reach, context.program.selected)
+    if not is_gone or rendering.safety is not Safety.EXACT or rendering.polyfills:
+        return None
+    return text.strip("<>") if context.kind is Kind.HEADER else other_spelling(context, text)
 
 
 def _where_written(context: UseContext) -> UseContext | None:
@@ -89,7 +102,7 @@ def _earlier_use(context: UseContext, header: str) -> UseContext | None:
         use for use in uses if use.name.start < offset and is_always_passed(source, use.name.start, offset)
     )
     others = map(context.of, passed)
-    return next((it for it in others if any(each.respelling == header for each in renderings_for(it))), None)
+    return next((it for it in others if header in _spellings(it).values()), None)
 
 
 def _line_alone(context: UseContext) -> Span | None:

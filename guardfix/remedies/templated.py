@@ -25,7 +25,7 @@ from guardfix.remedies.clashes import apart
 from guardfix.remedies.context import UseContext
 from guardfix.remedies.declared import declarations_of
 from guardfix.remedies.describe import site_of
-from guardfix.remedies.headers import is_included_anyway
+from guardfix.remedies.headers import is_included_anyway, without_include
 from guardfix.remedies.needs import needs_of
 from guardfix.remedies.queries import with_query
 from guardfix.remedies.registry import Stage, remedy
@@ -127,10 +127,7 @@ def _remedy_of(context: UseContext, rungs: tuple[tuple[Rendering, int], ...], as
         ):
             rewrites += (each._replace(builds=mask) for each in _without_alias(context))
         elif context.kind is Kind.HEADER and is_included_anyway(context, (wanted.replacement or "")[1:-1]):
-            line = Span(
-                code_after(context.source, context.source.line_start(context.span.start)), context.span.end
-            )
-            rewrites.append(context.rewrite(line, "", Extent.DECLARATION)._replace(builds=mask))
+            rewrites.append(without_include(context)._replace(builds=mask))
         elif wanted.replacement is not None:
             rewrites.append(replacing(context, wanted.replacement)._replace(builds=mask))
         elif context.wrapper:  # A polyfill stands in the plain namespace.
@@ -220,7 +217,7 @@ def _names_needed(context: UseContext, rendering: Rendering) -> set[str]:
 
 def _unhidden(context: UseContext, rendering: Rendering) -> Rendering:
     """A wrapper that has the other spelling for its own name would call itself."""
-    other = _other_spelling(context, rendering.replacement or "")
+    other = other_spelling(context, rendering.replacement or "")
     if not other or not lookup(other) or not is_hidden(context.facts, context.name, other):
         return rendering
     if context.language == "c":
@@ -231,13 +228,13 @@ def _unhidden(context: UseContext, rendering: Rendering) -> Rendering:
 def _as_shim(context: UseContext, rendering: Rendering) -> Rendering:
     """A fallback that is only another spelling can be one macro."""
     name = context.use.entry.name
-    if not (other := _other_spelling(context, rendering.replacement or "")):
+    if not (other := other_spelling(context, rendering.replacement or "")):
         return rendering
     shim = Polyfill(snippet("rename", name=name, other=other), supplies=name)
     return rendering._replace(replacement=None, polyfills=(*rendering.polyfills, shim))
 
 
-def _other_spelling(context: UseContext, replacement: str) -> str | None:
+def other_spelling(context: UseContext, replacement: str) -> str | None:
     """The name that the replacement starts with, if it changes nothing else."""
     use, tokens = context.use, tokens_in(read_fragment(replacement).text)
     if use.rule == SIGNATURE_CHANGED or not use.entry.name.isidentifier():

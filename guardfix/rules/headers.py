@@ -1,5 +1,6 @@
 """The #includes of a toolkit header, also where a macro names it."""
 
+import posixpath
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -19,8 +20,10 @@ class Included(NamedTuple):
 
 def inclusions_of(program: Program, source: Source, header: str) -> Iterator[Included]:
     """Those that a file has, or that use its macros."""
+    is_beside = program.tree.exists(posixpath.join(posixpath.dirname(source.path), header))
     for directive, include in source.includes.items():
-        if include and include.name == header and program.is_toolkit_include(source, directive):
+        is_named = include and include.name == header and not (include.quoted and is_beside)
+        if include and is_named and program.is_toolkit_include(source, directive):
             yield Included(source, header_span(directive, include))
     namesakes = program.tree.by_name.get(header.rpartition("/")[2], ())
     is_own = any(f"/{path}".endswith(f"/{header}") for path in namesakes)

@@ -123,39 +123,38 @@ def errors_of(toolkit, path, architecture, phase):
     return "".join(done.stderr for done in runs if done.returncode)
 
 
-def faults(examples, bad, good, folder, toolkit):
-    """A respelling must compile too, wherever the pair of releases allows one."""
-    respelt = [
-        each for each in examples if expand(each.fallback.respelling, own_variables(each.fallback, each.name))
-    ]
-    yield from faults_in_mode(examples, bad, good, folder, toolkit, respells=False)
-    if respelt:
-        yield from faults_in_mode(
-            respelt, bad, good, folder.with_name(f"{folder.name}-respelt"), toolkit, respells=True
-        )
-
-
-def faults_in_mode(examples, bad, good, folder, toolkit, respells):
+def patch(examples, bad, good, folder, respells=False):
     path, owned = write_unit(folder, examples)
     releases = tuple(r for r in RELEASES if min(bad, good) <= r <= max(bad, good))
-    plan, architecture = plan_for(
-        path, releases, any(each.fallback.is_last_resort for each in examples), respells
-    )
+    last_resorts = any(each.fallback.is_last_resort for each in examples)
+    plan, architecture = plan_for(path, releases, last_resorts, respells)
+    for name, content in patched_files(plan, plan.fixes).items():
+        (folder / name).write_bytes(content)
+    return path, owned, plan, architecture
+
+
+def faults(examples, bad, good, folder, toolkit):
+    path, owned, plan, architecture = patch(examples, bad, good, folder)
     yield from (f"{path}: {finding.symbol} is not fixed: {why}" for finding, why in plan.unfixed.items())
     for example, lines in zip(examples, owned, strict=True):
         reasons = " ".join(fix.reason for fix in plan.fixes if lines & {f.line for f in fix.findings})
-        if respells and any(not fix.guarded and lines & {f.line for f in fix.findings} for fix in plan.fixes):
-            continue
         if expand(example.fallback.reason, own_variables(example.fallback, example.name)) not in reasons:
             yield f"{path}: {example.name} does not get its fallback, but: {reasons}"
-    for name, content in patched_files(plan, plan.fixes).items():
-        (folder / name).write_bytes(content)
     for release in {bad, good}.intersection(COMPILERS):
-        phase = (
-            "-c" if release == bad and not respells else "-ptx"
-        )  # Where nothing changed, one pass is enough.
+        phase = "-c" if release == bad else "-ptx"  # Where nothing changed, one pass is enough.
         if errors := errors_of(toolkit(str(release)), path, architecture, phase):
             yield f"{path} does not compile on {release}:\n{errors}"
+    if respelt := [each for each in examples if each.fallback.respelling]:
+        yield from respelling_faults(respelt, bad, good, folder / "respelt", toolkit)
+
+
+def respelling_faults(examples, bad, good, folder, toolkit):
+    """What is new in a respelling is that the release which worked gets it too."""
+    path, _, plan, architecture = patch(examples, bad, good, folder, respells=True)
+    yield from (f"{path}: {finding.symbol} is not fixed: {why}" for finding, why in plan.unfixed.items())
+    is_respelt = good in COMPILERS and not all(fix.guarded for fix in plan.fixes)
+    if is_respelt and (errors := errors_of(toolkit(str(good)), path, architecture, "-ptx")):
+        yield f"{path} does not compile on {good}:\n{errors}"
 
 
 @pytest.mark.parametrize("family", FAMILIES)

@@ -72,3 +72,10 @@ def test_a_qualifier_beside_the_includes_goes_with_them(fixed):
 def test_the_toolkits_under_its_guard_does_not_count_on_older_releases(tmp_path):
     files = {**PARTS, "a.cu": f"#include <cuda_runtime.h>\n#define CUB_NS_QUALIFIER ::cub\n{BOTH}"}
     assert Project(tmp_path, files, "11.8", "13.0").plan.complete
+
+
+def test_several_parts_give_way_to_one_include(tmp_path):
+    code = '#include "extern/cub/scan.cuh"\n#include "extern/cub/sort.cuh"\n'
+    project = Project(tmp_path, {**PARTS, "a.cu": code}, "11.2", "12.0")
+    project.assert_settled()
+    assert project.text("a.cu").count("<cub/cub.cuh>") == 1

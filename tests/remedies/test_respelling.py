@@ -99,6 +99,7 @@ def test_wrapper_with_the_new_name_does_not_call_itself(tmp_path, guards_only):
         ("cusparse.h", "CUSPARSE_SPMV_CSR_ALG1", "11.0", "11.8", None),
         ("cuda.h", "CU_DEVICE_ATTRIBUTE_CAN_USE_64_BIT_STREAM_MEM_OPS_V1", "11.8", "12.0", None),
         ("cuda_runtime.h", "cudaEventElapsedTime_v2", "12.9", "13.0", None),
+        ("cuda_runtime.h", "cudaEventElapsedTime_v2", "13.0", "13.1", "cudaEventElapsedTime"),
     ],
 )
 def test_new_name_must_be_there_and_the_same_on_the_whole_range(tmp_path, header, name, low, high, new):
@@ -149,6 +150,17 @@ def test_successor_of_a_header_is_included_once(tmp_path, path, before, after):
 def test_guard_around_a_header_does_not_include_its_successor_again(tmp_path):
     project = settled(tmp_path, RUNTIME + "#include <cuda_texture_types.h>\n", guards_only=True)
     assert project.text() == RUNTIME + "#if CUDART_VERSION < 13000\n#include <cuda_texture_types.h>\n#endif\n"
+
+
+def test_header_that_no_release_of_the_range_has_gives_way_to_its_successor(tmp_path):
+    code = RUNTIME + "#include <nvToolsExt.h>\n"
+    assert settled(tmp_path / "gone", code).text() == RUNTIME + "#include <nvtx3/nvToolsExt.h>\n"
+    assert is_guarded(settled(tmp_path / "still", code, "12.0"))
+
+
+def test_quoted_header_beside_the_file_is_never_missing(tmp_path):
+    files = {"nvtx3/nvToolsExt.h": "// NVIDIA\n", "nvtx3/more.h": RUNTIME + '#include "nvToolsExt.h"\n'}
+    assert not Project(tmp_path, files, "12.8", "12.9").findings
 
 
 def test_missing_include_joins_those_of_its_library(tmp_path):
