@@ -23,6 +23,7 @@ def include_both(context: UseContext) -> Iterator[Remedy]:
         yield from from_renderings(context, renderings_for(context), as_shim=False)
     elif directive := source.directive_at(use.name.start):
         before, _, after = snippet("without_macro", macro=LEGACY_CUBLAS_GUARD, text="").partition("\n\n")
+        before = f"{before} {snippet('beside_legacy_cublas')}"
         edits = (_lines(source, directive.start, before), _lines(source, directive.end, after))
         reason = "Hides the include guard of cublas.h from cublas_v2.h, so the file keeps both APIs."
         yield Remedy((use,), Safety.EXACT, reason, edits=edits)
