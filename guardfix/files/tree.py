@@ -209,6 +209,8 @@ class Tree:
         names = [name for index in range(len(parts)) if is_toolkit_header(name := "/".join(parts[index:]))]
         if any(name.startswith(("cub/", "thrust/")) for name in names):
             return True
+        if "cub" in parts and self.exists("/".join([*parts[: parts.index("cub") + 1], "cub.cuh"])):
+            return True  # An old copy has headers that no release has.
         head = (self.data(path) or b"")[:3000]
         return (b"NVIDIA" in head or b"libcu++" in head) and any(
             "/" in name or b"NOTICE TO" in head for name in names

@@ -42,7 +42,11 @@ class Includes:
         if name.startswith(_NEVER_READ):
             return Outside.MISSING
         if include.quoted and (found := self._in_folders(name, [beside])):
-            return Outside.TOOLKIT if is_toolkit_header(name) and self._tree.is_toolkit_copy(found) else found
+            if not is_toolkit_header(name) or not self._tree.is_toolkit_copy(found):
+                return found
+            # In a copy of nvtx3/, "nvToolsExt.h" is not the toolkit's header of that name.
+            is_namesake = is_toolkit_header(f"{posixpath.basename(beside)}/{name}")
+            return Outside.SYSTEM if is_namesake else Outside.TOOLKIT
         if is_toolkit_header(name):
             return Outside.TOOLKIT
         if found := self._in_folders(name, folders):

@@ -79,3 +79,14 @@ def test_several_parts_give_way_to_one_include(tmp_path):
     project = Project(tmp_path, {**PARTS, "a.cu": code}, "11.2", "12.0")
     project.assert_settled()
     assert project.text("a.cu").count("<cub/cub.cuh>") == 1
+
+
+def test_a_header_that_only_an_old_copy_of_cub_has_is_passed_over(tmp_path):
+    files = {"lib/cub/agent/old.cuh": "#include <cub/cub.cuh>\nint f() { return cub::Sum()(1, 2); }\n"}
+    assert Project(tmp_path / "own", files, "12.9", "13.0").symbols == ["cub::Sum"]
+    assert Project(tmp_path / "copy", files | {"lib/cub/cub.cuh": ""}, "12.9", "13.0").symbols == []
+
+
+def test_a_copy_of_nvtx3_includes_its_own_header(tmp_path):
+    files = {"nvtx3/nvToolsExt.h": "/* NVIDIA */\n", "nvtx3/extra.h": '#include "nvToolsExt.h"\n'}
+    assert Project(tmp_path, files, "12.8", "13.0").symbols == []
