@@ -19,6 +19,7 @@ _COMMENT = re.compile(r" +/[/*]")
 _FALL_THROUGH = re.compile(
     r"(?i)/\*[^\n]*?falls?[ -]*thr(?:ough|u)[^\n]*?\*/|//[^\r\n]*falls?[ -]*thr[^\r\n\\]*"
 )
+_LONGEST_COMMENT = 64
 _SAMPLE_BYTES = 20_000
 _SAMPLE_BRANCHES = 200
 
@@ -78,7 +79,7 @@ class Style:
         ) + self.newline
 
     def endif_comment(self, condition: str) -> str:
-        opener = self._endif_comment
+        opener = self._endif_comment if len(condition) <= _LONGEST_COMMENT else ""
         return opener and f"{opener} {condition}{' */' if opener.endswith('*') else ''}"
 
     def block(self, text: str) -> str:

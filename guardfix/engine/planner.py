@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import count, islice
 
+from guardfix.emit.formatting import Formatter
 from guardfix.emit.layout.assemble import Assembled, assemble
 from guardfix.emit.selfcheck import SelfCheck
 from guardfix.engine.choice.chooser import choose
@@ -28,6 +29,7 @@ class Planner:
         self._library = Library(self._tree.settings.template_dirs)
         self._guards = Guards(facts.program, scanner.backend_macros)
         self._check = SelfCheck(facts, scanner, all_uses, self._guards.habits.backends)
+        self._formatter = Formatter(self._tree)
         self._offers = Offers(facts, self._library, self._guards, [])
         self._findings: Mapping[Use, Finding] = {}
         self._uses: dict[Finding, Use] = {}
@@ -71,7 +73,7 @@ class Planner:
     ) -> tuple[list[Fix], dict[Finding, str]]:
         """Fixes share edits, so when one is withheld the rest are assembled and checked again."""
         for attempt in count():
-            assembled, refused = assemble(self._facts, self._guards, self._remedies)
+            assembled, refused = self._assembled(self._remedies)
             may_retry = attempt < MOST_SECOND_CHOICES
             fixes = [*map(self._fix, assembled), *repairs]
             faults = {} if refused and may_retry else self._own_faults(self.faults(fixes))
@@ -127,10 +129,22 @@ class Planner:
         sources.update(use.source for use in uses)
         others = (remedy for remedy in self._remedies if remedy.uses[0] not in uses)
         near = [each for each in others if each.supplies or any(r.source in sources for r in each.rewrites)]
-        assembled, _ = assemble(self._facts, self._guards, [*near, *remedies])
+        assembled, _ = self._assembled([*near, *remedies])
         parts = [part for part in assembled if part.uses[0] in uses]
         is_own = {use for part in parts for use in part.uses} == uses.keys()
         return self._fix(_together(parts)) if is_own else None
+
+    def _assembled(self, remedies: Sequence[Remedy]) -> tuple[list[Assembled], dict[Use, str]]:
+        parts, refused = assemble(self._facts, self._guards, remedies)
+        if new := self._formatter.formatted(edit for part in parts for edit in part.edits):
+            parts = [
+                part._replace(
+                    edits=tuple(new.get(edit, edit) for edit in part.edits),
+                    unguarded=frozenset(new.get(edit, edit) for edit in part.unguarded),
+                )
+                for part in parts
+            ]
+        return parts, refused
 
     def _is_sound(self, fix: Fix) -> bool:
         return not any(map(self._tree.why_read_only, fix.paths)) and not self.faults([fix])

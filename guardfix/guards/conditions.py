@@ -1,7 +1,7 @@
 """Finds the plainest condition that provably sends every build the right way."""
 
-from collections.abc import Iterable, Iterator, Sequence
-from functools import cache
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import cache, partial
 from typing import NamedTuple
 
 from guardfix.catalog import buildsets
@@ -9,10 +9,11 @@ from guardfix.cpp.text import Source
 from guardfix.facts.expansions import Place
 from guardfix.facts.use import Use
 from guardfix.files.listing import CUDA_SUFFIXES, UNIT_SUFFIXES
-from guardfix.guards.habits import Habits
+from guardfix.guards.habits import Habits, Manner
 from guardfix.guards.macros import HEADER_DEFINING, Candidate, candidates, families_of, header_shown
+from guardfix.guards.own_macros import own_tests
 from guardfix.guards.proof import Ways, builds_where
-from guardfix.guards.spelling import version_test
+from guardfix.guards.spelling import VersionTest, alternatives, version_test
 from guardfix.guards.split import Split, split_of
 from guardfix.guards.thresholds import TOOLKIT_FAMILIES, tells_update
 from guardfix.model.errors import NoFix
@@ -26,6 +27,17 @@ _WITHOUT_RUNTIME = ("driver", "nvrtc", "nvml")
 class Condition(NamedTuple):
     text: str
     include: str | None = None  # A header that must come first, to define the macro.
+
+    def only_with(self, macro: str) -> "Condition":
+        return self._replace(
+            text=f"defined({macro}) && {f'({self.text})' if '||' in self.text else self.text}"
+        )
+
+
+class _Spelling(NamedTuple):
+    text: Callable[[list[str]], str]  # With the tests of some build options.
+    known: Ways
+    include: str | None
 
 
 class Guards:
@@ -46,19 +58,29 @@ class Guards:
         failing, keeping = both(split.failing, split.fallback), self._keeping(place, split)
         sides = (failing, keeping) if for_fallback else (keeping, failing)
         refusal = "no version macro that is defined here tells the failing releases from the others"
-        for candidate in candidates(self._program, self.habits, place, split, ways):
-            if not (test := version_test(split, candidate.family, for_fallback)):
-                continue
-            known = _known_with(candidate, ways, place, split, failing)
-            for provisos in self._provisos(place, candidate.family[0], known):
-                if known.separate(text := test.text(provisos), *sides):
-                    options = (
-                        _options_tested(known.where(text, for_fallback), failing) if with_options else []
-                    )
-                    if options is not None:
-                        return Condition(test.text([*provisos, *options]), candidate.include)
-                    refusal = "it fails under too many combinations of build options for one guard"
+        for spell, known, include in self._spellings(place, split, ways, failing, for_fallback):
+            if known.separate(text := spell([]), *sides):
+                options = _options_tested(known.where(text, for_fallback), failing) if with_options else []
+                if options is not None:
+                    return Condition(spell(options), include)
+                refusal = "it fails under too many combinations of build options for one guard"
         raise NoFix(refusal)
+
+    def _spellings(
+        self, place: Place, split: Split, ways: Ways, failing: Reach, for_fallback: bool
+    ) -> Iterator[_Spelling]:
+        """Plainest first: in the project's own macro, then in the toolkit's with ever more provisos."""
+        program, manner = self._program, self.habits.manner(place.source.path)
+        for own, known in own_tests(program, self.habits, place, split, ways, for_fallback):
+            # Its value on the releases outside the range shows whether the number means what it seems to.
+            if known.separate(own.text(), *(split.shape, split.original)[:: 1 if for_fallback else -1]):
+                yield _Spelling(own.text, known, None)
+        for candidate in candidates(program, self.habits, place, split, ways):
+            if test := version_test(split, candidate.family, for_fallback):
+                known, macro = _known_with(candidate, ways, place, split, failing), candidate.family[0]
+                for provisos in self._provisos(place, macro, known):
+                    spell = partial(_in_manner, test, manner, macro, provisos)
+                    yield _Spelling(spell, known, candidate.include)
 
     def next_condition(self, place: Place, split: Split, first: Condition) -> str:
         """A later test of a ladder, in the macro of its first. No other back end gets that far."""
@@ -85,6 +107,10 @@ class Guards:
         if backends := self.habits.backend_macros(place.source.path):
             yield [f"!defined({backend})" for backend in backends]
         yield [f"defined({macro})", f"{macro} != 0"]
+
+
+def _in_manner(test: VersionTest, manner: Manner, macro: str, provisos: list[str], options: list[str]) -> str:
+    return test.in_manner(manner, macro, [*provisos, *options])
 
 
 def standalone_condition(split: Split, language_macro: str | None) -> Condition:
@@ -118,6 +144,17 @@ def _options_tested(by_version: Reach, failing: Reach) -> list[str] | None:
     options = describe(failing, given=here)
     if options is None:
         return None
-    tests = [f"({options})"] if " || " in options else list(filter(None, options.split(" && ")))
+    tests = _factored(options)
     only_nvcc = ever(here) & buildsets.PLAIN and not ever(failing) & buildsets.PLAIN
     return ["defined(__CUDACC__)", *tests] if only_nvcc else tests
+
+
+def _factored(options: str) -> list[str]:
+    """Tests that must all hold. What all of `(a && b) || (a && c)` have is said once."""
+    terms = [
+        each[1:-1] if each.startswith("(") and " && " in each else each for each in options.split(" || ")
+    ]
+    parts = [list(filter(None, term.split(" && "))) for term in terms]
+    shared = [test for test in parts[0] if all(test in others for others in parts)]
+    rest = [[test for test in its if test not in shared] for its in parts]
+    return [*shared, f"({alternatives(rest)})"] if all(rest) else shared

@@ -36,10 +36,10 @@ def candidates(
     """Those that are defined already come before those that need a header."""
     tested, failing = habits.tested(place.source.path), split.failing
 
-    def rank(family: Family) -> tuple[bool, bool]:
-        """The library's own macros, then the toolkit's that the project tests, then the rest."""
+    def rank(family: Family) -> tuple[bool, int]:
+        """The library's own macros, then the toolkit's, by how often the project tests them."""
         is_toolkit = family in TOOLKIT_FAMILIES
-        return is_toolkit, is_toolkit and not tested[family[0]]
+        return is_toolkit, -tested[family[0]] * is_toolkit
 
     families = sorted(families_of(split), key=rank)
     yield from (Candidate(family) for family in families if ways.have_included(family[0], failing))

@@ -1,6 +1,6 @@
 """Evaluates a condition in every build that gets to the place where it would stand."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
 from guardfix.catalog import buildsets
@@ -51,8 +51,10 @@ class Ways(NamedTuple):
         return True
 
 
-def builds_where(text: str, versions: Versions) -> Reach:
+def builds_where(text: str, versions: Versions, own: Mapping[str, Macro] | None = None) -> Reach:
     def lookup(name: str) -> Macro:
+        if own and name in own:
+            return own[name]
         if predefined.is_version_macro(name):
             return predefined.version_macro(versions, name)
         # A shim for another back end may give the architecture a value of its own.

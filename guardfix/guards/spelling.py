@@ -1,13 +1,17 @@
 """Writes a split as a preprocessor expression."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from typing import NamedTuple
 
-from guardfix.guards.ranges import ALL, NO_LIMIT, NONE, Passes, Run
+from guardfix.guards.habits import Manner
+from guardfix.guards.ranges import ALL, NO_LIMIT, NONE, Passes
 from guardfix.guards.split import Split
 from guardfix.guards.thresholds import Family, threshold
+from guardfix.model import Release
 
 Term = list[str]  # Tests that must all hold.
+Bound = Callable[[str, Release], str | None]  # Writes the test for `>=` or `<` and a release.
 
 
 class VersionTest(NamedTuple):
@@ -17,31 +21,39 @@ class VersionTest(NamedTuple):
     def text(self, provisos: Sequence[str] = ()) -> str:
         """A build gets the fallback only if all the provisos hold as well."""
         if not self.for_fallback:
-            return _alternatives([*([_opposite(proviso)] for proviso in provisos), *self.terms])
-        text = _alternatives(self.terms)
+            return alternatives([*([_opposite(proviso)] for proviso in provisos), *self.terms])
+        text = alternatives(self.terms)
         return " && ".join([*provisos, f"({text})" if provisos and len(self.terms) > 1 else text])
 
+    def in_manner(self, manner: Manner, macro: str, provisos: Sequence[str]) -> str:
+        """The same, for a place where the macro is defined unless a proviso asks."""
+        if len(self.terms) > 1:
+            return self.text(provisos)
+        term = self.terms[0]
+        if manner.in_parentheses:
+            term = [f"({test})" if test.startswith(f"{macro} ") else test for test in term]
+        if manner.asks_defined and not provisos:
+            term = [f"defined({macro})", *term]
+        return self._replace(terms=[term]).text(provisos)
 
-def version_test(split: Split, family: Family, for_fallback: bool) -> VersionTest | None:
+
+def version_test(split: Split, macros: Family | Bound, for_fallback: bool) -> VersionTest | None:
     """None if these macros cannot tell the builds apart."""
+    bound = macros if callable(macros) else partial(_bound, macros, split)
     terms = []
     for run in split.runs:
         if run.passes == (NONE if for_fallback else ALL):
             continue
-        if (bounds := _bounds(run, family, split)) is None:
+        bounds = [bound(sign, release) for sign, release in ((">=", run.since), ("<", run.before)) if release]
+        if not all(bounds):
             return None
-        terms.append([*bounds, *_arch_tests(run.passes, for_fallback)])
+        terms.append([*filter(None, bounds), *_arch_tests(run.passes, for_fallback)])
     return VersionTest(_simplified(terms), for_fallback) if terms and all(terms) else None
 
 
-def _bounds(run: Run, family: Family, split: Split) -> Term | None:
-    tests = []
-    for operator, release in ((">=", run.since), ("<", run.before)):
-        if release:
-            if not (start := threshold(family, release, split.entries)):
-                return None
-            tests.append(f"{start.expression} {operator} {start.value}")
-    return tests
+def _bound(family: Family, split: Split, operator: str, release: Release) -> str | None:
+    start = threshold(family, release, split.entries)
+    return start and f"{start.expression} {operator} {start.value}"
 
 
 def _arch_tests(passes: Passes, for_fallback: bool) -> Term:
@@ -87,7 +99,7 @@ def _opposite(test: str) -> str:
     return f"!({test})" if " " in test and not test.startswith("(") else f"!{test}"
 
 
-def _alternatives(terms: list[Term]) -> str:
+def alternatives(terms: list[Term]) -> str:
     def spelt(term: Term) -> str:
         return f"({' && '.join(term)})" if len(term) > 1 and len(terms) > 1 else " && ".join(term)
 

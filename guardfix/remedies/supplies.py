@@ -6,8 +6,9 @@ from guardfix.catalog.availability import any_of, lacking, usable
 from guardfix.catalog.buildsets import HOST, whole_releases
 from guardfix.catalog.names import lookup
 from guardfix.cpp.text import occurrences
-from guardfix.facts.signatures import overloads_with
+from guardfix.facts.signatures import builds_by_signature, overloads_with
 from guardfix.fallbacks.sites import Polyfill
+from guardfix.model.errors import NoFix
 from guardfix.model.reach import ever
 from guardfix.remedies.context import UseContext
 from guardfix.remedies.remedy import Supply
@@ -15,10 +16,29 @@ from guardfix.remedies.remedy import Supply
 
 def supplies_of(context: UseContext, polyfills: Sequence[Polyfill], builds: int) -> Iterator[Supply]:
     overloads = _overloads_meant(context, [polyfill.overload for polyfill in polyfills if polyfill.overload])
+    _refuse_other_overload(context, polyfills)
     for polyfill in polyfills:
         live = builds & ~_builds_with_original(context, polyfill) & ~builds_without_includes(polyfill)
         if live & ever(context.use.failing) and polyfill.overload in (None, *overloads):
             yield Supply(polyfill, live, context.use)
+
+
+def _refuse_other_overload(context: UseContext, polyfills: Sequence[Polyfill]) -> None:
+    """One for bfloat16 is no help to code that only has halves."""
+    entry, failing = context.use.entry, ever(context.use.failing)
+    given = [each.overload for each in polyfills if each.overload and each.supplies == entry.name]
+    taken = {
+        each.type.removeprefix("const ")
+        for form in builds_by_signature(entry.name)
+        for each in form.parameters
+    }
+    left = [
+        name for name in sorted(taken) if given and lookup(name) and failing & ~overloads_with(entry, name)
+    ]
+    if set(left).difference(given) and set(meant := _overloads_meant(context, [*left, *given])).isdisjoint(
+        given
+    ):
+        raise NoFix(f"no fallback is known for its overload that takes {meant[0]}")
 
 
 def builds_without_includes(polyfill: Polyfill) -> int:

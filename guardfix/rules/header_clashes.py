@@ -16,6 +16,7 @@ from guardfix.model.reach import Reach, both, either, ever, option, union, witho
 from guardfix.preprocess.includes import Outside
 from guardfix.preprocess.program import Program
 from guardfix.preprocess.visits import Visit
+from guardfix.rules.copies import UMBRELLA, failing_builds, folder_of, is_outdated
 from guardfix.rules.headers import header_span
 from guardfix.rules.registry import HEADER_CLASH
 
@@ -103,7 +104,7 @@ def _first_after(
     for walked in program.units(source.path) if builds else ():
         passed: Reach = 0
         brought: Reach = 0
-        for other, directive, include, reach in _steps(walked.visits[0], source, start):
+        for other, directive, include, reach in _steps(program, walked.visits[0], source, start):
             if other is source and directive == start:
                 passed = either(passed, both(reach, walked.alive))
             elif include and (new := without(both(reach, bringing(include.name, builds)), brought)):
@@ -112,7 +113,7 @@ def _first_after(
                     yield other, directive, include, failing
 
 
-def _steps(visit: Visit, source: Source, wanted: Directive) -> Iterator[Step]:
+def _steps(program: Program, visit: Visit, source: Source, wanted: Directive) -> Iterator[Step]:
     """In the order in which a compiler meets them."""
     is_ahead = visit.source is source and wanted not in source.includes
     for directive, include, target, reach, child in visit.inclusions:
@@ -120,7 +121,11 @@ def _steps(visit: Visit, source: Source, wanted: Directive) -> Iterator[Step]:
             is_ahead = False
             yield source, wanted, None, visit.reach_at(wanted.start)
         if child:
-            yield from _steps(child, source, wanted)
+            folder = "" if folder_of(visit.source.path) else folder_of(child.source.path)
+            if folder and is_outdated(program.tree, folder):  # Where it fails, the toolkit's takes its place.
+                replaced = buildsets.whole_releases(ever(failing_builds(program, folder)))
+                yield visit.source, directive, Include(UMBRELLA, quoted=False), both(reach, replaced)
+            yield from _steps(program, child, source, wanted)
         elif target is Outside.TOOLKIT:
             yield visit.source, directive, include, reach
     if is_ahead:

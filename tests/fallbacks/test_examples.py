@@ -92,6 +92,11 @@ def sides(example, findings):
     )
 
 
+def is_rival(earlier, example):
+    is_alike = earlier.name == example.name and earlier.fallback.safety == example.fallback.safety
+    return is_alike and not earlier.fallback.replacement and bool(example.fallback.replacement)
+
+
 def batches(examples, folder):
     by_language = defaultdict(list)
     for example in examples:
@@ -102,7 +107,10 @@ def batches(examples, folder):
         plan, _ = plan_for(path, RELEASES)
         for example, lines in zip(alike, owned, strict=True):
             findings = [finding for finding in plan.findings if finding.line in lines]
-            found[language, sides(example, findings)].append(example)
+            pair = sides(example, findings)
+            # A definition would serve the name's other example too.
+            is_apart = any(is_rival(each, example) for each in found[language, False, pair])
+            found[language, is_apart, pair].append(example)
     return found
 
 
@@ -160,7 +168,7 @@ def respelling_faults(examples, bad, good, folder, toolkit):
 @pytest.mark.parametrize("family", FAMILIES)
 def test_examples_are_fixed_and_compile(family, tmp_path, toolkit):
     found = []
-    for number, ((_, pair), examples) in enumerate(batches(examples_of(FAMILIES[family]), tmp_path).items()):
+    for number, ((*_, pair), examples) in enumerate(batches(examples_of(FAMILIES[family]), tmp_path).items()):
         if pair:
             found += faults(examples, *pair, tmp_path / f"{number}-from-{pair[1]}-to-{pair[0]}", toolkit)
         else:

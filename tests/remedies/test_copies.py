@@ -90,3 +90,9 @@ def test_a_header_that_only_an_old_copy_of_cub_has_is_passed_over(tmp_path):
 def test_a_copy_of_nvtx3_includes_its_own_header(tmp_path):
     files = {"nvtx3/nvToolsExt.h": "/* NVIDIA */\n", "nvtx3/extra.h": '#include "nvToolsExt.h"\n'}
     assert Project(tmp_path, files, "12.8", "13.0").symbols == []
+
+
+def test_old_nvtx_gives_way_where_the_toolkits_cub_would_refuse_it(tmp_path):
+    project = Project(tmp_path, {**COPY, "a.cu": f"#include <nvToolsExt.h>\n{OWN}"}, "11.8", "13.0")
+    project.assert_settled()
+    assert "header-clash" in {each.rule for each in project.findings}

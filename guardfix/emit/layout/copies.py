@@ -2,11 +2,12 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from difflib import SequenceMatcher
 
 from guardfix.cpp.style import style_of
 from guardfix.cpp.syntax import BLANK
 from guardfix.cpp.text import Source, occurrences
-from guardfix.cpp.tokens import is_identifier, tokens_in
+from guardfix.cpp.tokens import is_identifier, spans_of_tokens, tokens_in
 from guardfix.emit.layout.hosts import Host
 from guardfix.facts.code import starts_line
 from guardfix.model.errors import NoFix
@@ -45,9 +46,28 @@ def _laid_out(rewrite: Rewrite, start: int, is_own_line: bool, in_macro: bool) -
         rewrite.extent is Extent.FRAGMENT and start != rewrite.span.end
     )
     if is_in_statement:
-        return _on_one_line(rewrite.text) if in_macro else rewrite.text
+        return _on_one_line(rewrite.text) if in_macro else _with_line_breaks(rewrite)
     style = style_of(rewrite.source)
     return rewrite.text.replace("\n", style.newline + style.indent_at(start) if is_own_line else " ")
+
+
+def _with_line_breaks(rewrite: Rewrite) -> str:
+    """An argument that starts a line in the original starts one in the copy."""
+    source, text = rewrite.source, rewrite.text
+    if "\n" not in source.code[slice(*rewrite.span)] or source.directives_in(*rewrite.span):
+        return text
+    old, new = (
+        list(spans_of_tokens(source.code, *rewrite.span)),
+        list(spans_of_tokens(Source("", text.encode("latin-1")).code)),
+    )
+    words = [source.text[slice(*each)] for each in old], [text[slice(*each)] for each in new]
+    style, blocks = style_of(source), SequenceMatcher(None, *words, autojunk=False).get_matching_blocks()
+    for was, now in reversed([(at + step, to + step) for at, to, size in blocks for step in range(size)]):
+        if was and now and starts_line(source, old[was].start) and words[1][now - 1] in (",", "("):
+            end, start = new[now - 1].end, new[now].start
+            if not text[end:start].strip(" "):
+                text = text[:end] + style.newline + style.indent_at(old[was].start) + text[start:]
+    return text
 
 
 def _on_one_line(text: str) -> str:
@@ -102,11 +122,11 @@ def _tidy_lines(host: Host, text: str, in_macro: bool) -> list[str]:
 
 
 def _without_repeated_marks(lines: list[str]) -> list[str]:
-    """Within one block, a variable needs to be marked as unused only once, and a header included once."""
+    """Within one block, a variable needs to be marked as unused only once."""
     kept: list[str] = []
     marks: set[str] = set()
     for line in lines:
-        if line not in marks and not (line in kept[-1:] and tokens_in(line)[:2] == ["#", "include"]):
+        if line not in marks:
             kept.append(line)
         *cast, name, end = "", "", *tokens_in(line)
         if "".join(cast) in ("(void)", "(void)&") and is_identifier(name) and end == ";":

@@ -1,6 +1,7 @@
 """The edits that give a use its polyfill."""
 
 import posixpath
+from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import suppress
 from functools import cache, cached_property
@@ -12,18 +13,21 @@ from guardfix.cpp.style import style_of
 from guardfix.cpp.text import Source
 from guardfix.emit.layout.placement import is_included_in_braces, place_before
 from guardfix.emit.polyfills.blocks import Block, block_edits
-from guardfix.emit.polyfills.compat_header import header_edits
+from guardfix.emit.polyfills.compat_header import header_edits, kept_header
 from guardfix.emit.polyfills.homes import Homes
-from guardfix.emit.polyfills.order import builds_on
-from guardfix.emit.polyfills.visibility import macros_in_the_way, missing_includes
+from guardfix.emit.polyfills.libraries import headers_needed, is_foreign
+from guardfix.emit.polyfills.order import builds_on, in_order
+from guardfix.emit.polyfills.own_header import own_header
+from guardfix.emit.polyfills.visibility import is_provided, macros_in_the_way, missing_includes
 from guardfix.facts.expansions import Place, macro_at
 from guardfix.facts.services import Facts
 from guardfix.facts.use import Use
 from guardfix.fallbacks.sites import Polyfill
 from guardfix.fallbacks.snippets import snippet
 from guardfix.guards.conditions import Guards
+from guardfix.guards.macros import HEADER_DEFINING
 from guardfix.guards.split import Split
-from guardfix.model import Edit
+from guardfix.model import LANGUAGES, Edit
 from guardfix.model.errors import NoFix
 from guardfix.model.reach import both, ever, union, without
 from guardfix.remedies.clashes import rivals
@@ -38,17 +42,63 @@ class PolyfillEdits:
 
     def __init__(self, facts: Facts, guards: Guards, supplies: Sequence[Supply]) -> None:
         self._facts, self._program, self._guards = facts, facts.program, guards
-        self._homes = Homes(facts, supplies)
+        self._supplies = [supply for supply in supplies if not is_provided(facts, supply)]
+        self._provided = {each.polyfill for each in set(supplies).difference(self._supplies)}
+        self._at_home = self._in_own_headers()
+        others = [supply for supply in self._supplies if supply.polyfill not in self._at_home]
+        self._homes = Homes(facts, others, self._provided | self._at_home.keys())
         self._of_file = cache(self._file_edits)
 
     def of(self, supply: Supply) -> list[Edit]:
         if supply not in self._homes.wanted:
-            return []
+            return self._at_home.get(supply.polyfill, [])
         polyfill, is_shared = supply.polyfill, self._homes.is_shared(supply)
         edits = self._of_file(self._homes.file_of(supply)).get(_HEADER if is_shared else polyfill, [])
         if isinstance(edits, NoFix):
             raise NoFix(*edits.args)
         return [*self._header_edits.get(polyfill, ()), *edits] if is_shared else edits
+
+    def _in_own_headers(self) -> dict[Polyfill, list[Edit]]:
+        """Those that can stand at the end of the project's own compatibility header, with all their parts."""
+        needs: dict[Polyfill, list[Supply]] = defaultdict(list)
+        for supply in self._supplies:
+            needs[supply.polyfill].append(supply)
+        headers = {each: own_header(self._program, its) for each, its in needs.items() if each.text}
+        blocks: dict[Source, dict[Polyfill, Block]] = defaultdict(dict)
+        for polyfill in in_order(list(needs)) if any(headers.values()) else ():
+            if not (header := headers.get(polyfill)) or kept_header(self._program.tree):
+                continue
+            parts = (each for each in (*needs, *self._provided) if builds_on(polyfill, each))
+            with suppress(NoFix):
+                if all(part in blocks[header] for part in parts):
+                    blocks[header][polyfill] = self._at_end(header, polyfill, needs[polyfill])
+        found: dict[Polyfill, list[Edit]] = {}
+        for header, its in blocks.items():
+            found |= block_edits(header.path, style_of(header), its.values(), always_apart=False)
+        return found
+
+    def _at_end(self, header: Source, polyfill: Polyfill, supplies: Sequence[Supply]) -> Block:
+        """Other units read it too, so it may not rest on an option, or on more than the header includes."""
+        program, uses = self._program, [supply.use for supply in supplies]
+        place = Place(header, header.include_guard.end if header.include_guard else len(header.text))
+        reach, live = program.reach_at(*place), union(both(it.use.failing, it.builds) for it in supplies)
+        has_option = polyfill.has_tokens and without(both(reach, ever(live)), live)
+        if has_option or without(live, reach) or not header.text.endswith("\n", 0, place.offset):
+            raise NoFix("the header is not read in just the builds that need it")
+        block, entry = self._block(place, polyfill, supplies), uses[0].entry
+        if (condition := block.condition).include or is_foreign(program, polyfill, entry, header):
+            raise NoFix("the header would need more than the polyfill")
+        if not polyfill.has_tokens:
+            return block
+        needed = headers_needed(polyfill, ever(live))
+        if entry.library == "runtime" and "CUDART_VERSION" not in condition.text:
+            needed.append(HEADER_DEFINING["CUDART_VERSION"])
+        poorest = min((program.language(use.source.path) for use in uses), key=LANGUAGES.index)
+        if poorest != program.language(header.path):
+            macro = "__CUDACC__" if poorest == "cuda" else "__cplusplus"
+            condition = condition if macro in condition.text else condition.only_with(macro)
+        includes = missing_includes(program, polyfill._replace(includes=tuple(dict.fromkeys(needed))), place)
+        return block._replace(condition=condition, includes=includes)
 
     @cached_property
     def _header_edits(self) -> dict[Polyfill, list[Edit]]:

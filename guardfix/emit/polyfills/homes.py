@@ -5,14 +5,14 @@ one that it includes has them. Only source files share the compatibility header.
 """
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Sequence, Set
 from functools import cached_property
 
 from guardfix.cpp.text import Source
 from guardfix.emit.polyfills.compat_header import header_path, kept_header
 from guardfix.emit.polyfills.libraries import is_foreign
 from guardfix.emit.polyfills.order import builds_on, in_order
-from guardfix.emit.polyfills.visibility import is_provided, macros_in_the_way, sees
+from guardfix.emit.polyfills.visibility import macros_in_the_way, sees
 from guardfix.facts.expansions import Place
 from guardfix.facts.own import Own
 from guardfix.facts.services import Facts
@@ -27,11 +27,11 @@ ByFile = dict[Source, list[Supply]]
 
 
 class Homes:
-    def __init__(self, facts: Facts, supplies: Sequence[Supply]) -> None:
+    def __init__(self, facts: Facts, supplies: Sequence[Supply], provided: Set[Polyfill]) -> None:
+        """The `provided` ones stand elsewhere, so the shared header cannot build on them."""
         self._facts, self._program = facts, facts.program
         self._kept_header = kept_header(facts.program.tree)
-        self.wanted = dict.fromkeys(supply for supply in supplies if not is_provided(facts, supply))
-        self._provided = {supply.polyfill for supply in supplies if supply not in self.wanted}
+        self.wanted, self._provided = dict.fromkeys(supplies), provided
         needs: dict[Polyfill, ByFile] = defaultdict(lambda: defaultdict(list))
         for supply in self.wanted:
             needs[supply.polyfill][supply.use.source].append(supply)

@@ -1,5 +1,8 @@
 """What a use can already see."""
 
+from itertools import chain
+
+from guardfix.catalog import buildsets
 from guardfix.catalog.availability import any_of
 from guardfix.facts.code import is_always_passed
 from guardfix.facts.expansions import Place
@@ -7,8 +10,9 @@ from guardfix.facts.own import is_forward
 from guardfix.facts.services import Facts
 from guardfix.fallbacks.names import defined_name, once_macro, outline
 from guardfix.fallbacks.sites import Polyfill
-from guardfix.model.reach import ever
+from guardfix.model.reach import both, ever, union, without
 from guardfix.preprocess.program import Program
+from guardfix.preprocess.visits import Visit
 from guardfix.remedies.clashes import is_under
 from guardfix.remedies.remedy import Supply
 
@@ -74,4 +78,20 @@ def missing_includes(program: Program, polyfill: Polyfill, place: Place) -> list
     had |= {f"{name[1:]}.h" for name in had if name.startswith("c")}  # <cstdio> serves for <stdio.h>.
     if program.language(source.path) == "cuda":
         had.update(_INCLUDED_BY_NVCC)
-    return [header for header in polyfill.includes if header not in had]
+    return [each for each in polyfill.includes if each not in had and not _comes_along(program, place, each)]
+
+
+def _comes_along(program: Program, place: Place, header: str) -> bool:
+    """Whether the file's earlier includes bring a header, in every CUDA build that gets to the place."""
+
+    def is_brought(visit: Visit) -> bool:
+        earlier = [each for each in visit.inclusions if each.directive.start < place.offset]
+        nested = (
+            it for each in earlier if each.visit for inner in each.visit.subtree for it in inner.inclusions
+        )
+        naming = (it for it in chain(earlier, nested) if it.include and it.include.name == header)
+        brought = union(each.reach for each in naming if not isinstance(each.target, str))
+        return not without(both(visit.reach_at(place.offset), buildsets.CUDA), brought)
+
+    visits = program.visits(place.source.path)
+    return bool(visits) and all(map(is_brought, visits))
