@@ -144,12 +144,13 @@ def _other_name(context: UseContext, text: str, reading: int) -> Iterator[Remedy
 
 
 def _is_whole_name(context: UseContext, span: Span) -> bool:
-    """Not so in `cub::Sum::Type`, with a comment inside, or in a using-declaration."""
+    """Not so in `cub::Sum::Type` or `mine::cudaThreadExit`, with a comment inside, or after `using`."""
     name, source = context.name, context.source
     return (
         name.form is Form.NAME
         and name.word_span.end == span.end
         and name.word == context.use.entry.name.rpartition("::")[2]
+        and source.code[name.start : span.start].strip() in ("", "::")
         and not context.wrapper
         and not (name.parent and name.parent.is_a(Form.USING, ""))
         and source.text[span.start : span.end] == source.code[span.start : span.end]

@@ -216,9 +216,10 @@ def _names_needed(context: UseContext, rendering: Rendering) -> set[str]:
 
 
 def _unhidden(context: UseContext, rendering: Rendering) -> Rendering:
-    """A wrapper that has the other spelling for its own name would call itself."""
+    """A wrapper named like the other spelling would call itself, and `using` needs a scope."""
     other = other_spelling(context, rendering.replacement or "")
-    if not other or not lookup(other) or not is_hidden(context.facts, context.name, other):
+    is_used = context.name.parent is not None and context.name.parent.is_a(Form.USING, "")
+    if not other or not lookup(other) or not (is_used or is_hidden(context.facts, context.name, other)):
         return rendering
     if context.language == "c":
         raise NoFix(f"a name of the project hides {other}")

@@ -107,6 +107,11 @@ def test_new_name_must_be_there_and_the_same_on_the_whole_range(tmp_path, header
     assert project.text().endswith(f"value = {new};\n") if new else is_guarded(project)
 
 
+def test_name_that_the_project_brings_into_its_namespace_builds_on_both_sides(fixed):
+    code = "namespace gpu {\nusing ::cudaThreadExit;\n}\nint leave() { return gpu::cudaThreadExit(); }\n"
+    assert is_guarded(fixed(RUNTIME + code, "12.0", "13.0"))
+
+
 def test_names_of_cub_bring_their_header(tmp_path):
     code = (
         "#include <cub/cub.cuh>\nstruct Add:cub::Sum {};\n__device__ int lane() { return cub::LaneId(); }\n"
