@@ -141,11 +141,12 @@ class Interpreter:
         return not self._handler(statement.name) and all(its and _may_be_rejected(its) for _, its in ways)
 
     def _note(self, statement: CMakeStatement) -> None:
+        live = self._variables.live
         if not (before := self.known.get(statement)):
-            self.known[statement] = Known(self.project.versions(), " and ".join(self._conditions))
-        elif before.versions and (versions := self.project.versions()) != before.versions:
-            lasting = tuple(each for each in before.versions if each in versions)
-            self.known[statement] = Known(lasting, before.condition)
+            self.known[statement] = Known(self.project.versions(), " and ".join(self._conditions), live)
+        elif live & ~before.releases or (before.versions and self.project.versions() != before.versions):
+            lasting = tuple(each for each in before.versions if each in self.project.versions())
+            self.known[statement] = Known(lasting, before.condition, before.releases | live)
 
     def _find_handler(self, name: str) -> Handler | None:
         own: dict[str, Handler] = {

@@ -35,6 +35,7 @@ class Known(NamedTuple):
 
     versions: tuple[str, ...]  # The variables that have the toolkit's version.
     condition: str
+    releases: int = 0  # Those that get there, one bit each.
 
 
 class Finder(NamedTuple):

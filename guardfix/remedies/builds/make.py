@@ -36,6 +36,7 @@ from guardfix.rules.builds.faults import BuildFault
 _REFERENCE = re.compile(r"\$[({]([\w.-]+)[)}]")
 _GAP = r"(?:[ \t]|\\\r?\n)"
 _NAMES_RELEASE = re.compile(r"(?i)\A\w*(?:cuda|nvcc)\w*(?:major|ver)\w*\Z")  # Worth evaluating.
+_REST_OF_PARAGRAPH = re.compile(r"(?:\w+[ \t]*[:?+]?=[^\n\\]*\n)+(?=\r?\n)")
 _PROBE = re.compile(rf"\n{GUARD}\s*=")
 _OTHER_MAKES = re.compile(r"\n(?i:!\s*if|\.if(?:n?def)?\b)")
 _GNU_FUNCTION = re.compile(r"\$[({](?:shell|if|call|foreach|patsubst|wildcard|addprefix|filter) ")
@@ -308,7 +309,8 @@ class _Makefile:
                     and end <= first_use
                     and not self._text.startswith("endef", end)
                 ):
-                    return end
+                    rest = _REST_OF_PARAGRAPH.match(self._text, end, first_use)
+                    return rest.end() if rest else end
         opening = re.match(rf"(?:{BOM})?(?:(?:#[^\n]*\n)+\r?\n)*", self._text)
         return opening.end() if opening else 0
 

@@ -620,3 +620,15 @@ def test_no_branch_is_empty_and_no_stand_in_is_repeated(tmp_path):
     assert "#" not in project.apply()
     lists = [project.configured(it).removesuffix(" a a.cu") for it in ("11.8", "12.0", "13.0")]
     assert lists == ["60 61 35 50 75", "60 61 50 75", "75"]
+
+
+def test_a_guard_is_not_bounded_by_releases_that_never_run_it(tmp_path):
+    text = "if(CUDA_VERSION_MINOR LESS 1)\nset(CMAKE_CUDA_ARCHITECTURES 35 50 75)\nendif()"
+    patched = Project(
+        tmp_path, f"cmake_minimum_required(VERSION 3.18)\n{LANGUAGE}find_package(CUDA)\n{text}{TARGET}"
+    ).apply()
+    tests = [line for line in patched.splitlines() if "VERSION_GREATER" in line]
+    assert tests == [
+        "if(CUDA_VERSION VERSION_GREATER_EQUAL 13.0)",
+        "elseif(CUDA_VERSION VERSION_GREATER_EQUAL 12.0)",
+    ]

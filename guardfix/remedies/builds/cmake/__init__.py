@@ -9,6 +9,7 @@ from functools import cache, partial
 from itertools import takewhile
 from operator import is_not
 
+from guardfix.builds.cmake.alternatives import union
 from guardfix.builds.cmake.files import CMakeFiles
 from guardfix.builds.cmake.syntax import CMakeStatement
 from guardfix.builds.cmake.targets import CMakeDetail
@@ -186,9 +187,22 @@ class _Mender:
             texts = (self._variant(each, its[each], is_common) for each in block)
             variants["\n".join(filter(None, texts))] += (each for some in its.values() for each in some)
         oldest = variants.popitem()[0] if len(variants) > 1 and self._is_retired(block) else None
+        releases, details = (
+            self._tree.settings.releases,
+            (o.command.detail for f in block[first] for o in f.objections),
+        )
+        present = union(each.known[first].releases if first in each.known else -1 for each in details)
+        absent = [
+            release for at, release in enumerate(releases) if not present >> at & 1
+        ]  # They never run it.
         cases, taken = [], None  # The tests above took every release from `taken` on.
         for text, objections in variants.items():
-            spans = bounds(objections, self._tree.settings.releases)
+            spans = bounds(objections, releases, absent)
+            absent = [
+                it
+                for it in absent
+                if not any((since or it) <= it and (not before or it < before) for since, before in spans)
+            ]
             if spans[-1].before == taken and (text or not taken):
                 spans[-1], taken = (
                     spans[-1]._replace(before=None if spans[-1].since else taken),

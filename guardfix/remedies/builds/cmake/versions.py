@@ -1,6 +1,7 @@
 """The tests of the toolkit's version that CMake guards have."""
 
-from collections.abc import Sequence
+import re
+from collections.abc import Collection, Sequence
 
 from guardfix.builds.cmake.conditions import compared
 from guardfix.builds.cmake.syntax import CMakeStatement
@@ -21,6 +22,7 @@ from guardfix.remedies.builds import Run, runs
 from guardfix.rules import registry
 
 PROBED = "NVCC_RELEASE"  # What the template "probe" sets.
+_COMPARED = r"(?:_MAJOR|_MINOR)?\}? (?:VERSION_|LESS|GREATER|EQUAL)"
 
 
 def wanted_versions(objection: Objection) -> list[str]:
@@ -45,7 +47,7 @@ def version_at(statement: CMakeStatement, objections: Sequence[Objection], file:
     known = (each.command.detail.known.get(statement) for each in objections)
     usable = set.intersection(*({*each.versions} if each else set() for each in known))
     wanted = [version for each in objections for version in wanted_versions(each)]
-    tested = [version for version in (TOOLKIT, FIND_CUDA) if f"{version} VERSION_" in file.replace("}", "")]
+    tested = [version for version in (TOOLKIT, FIND_CUDA) if re.search(version + _COMPARED, file)]
     detail: CMakeDetail = objections[0].command.detail
     own = {"", *detail.known[statement].condition.split(" and ")} if usable else set()
     # The file's own comes first, unless an option may leave it unset.
@@ -58,8 +60,10 @@ def version_at(statement: CMakeStatement, objections: Sequence[Objection], file:
     return next((version for version in (*first, *wanted, *tested) if version in usable), None)
 
 
-def bounds(objections: Sequence[Objection], among: Sequence[Release]) -> list[Run]:
-    """Beyond the range, a guard only takes in the releases that have the same objections."""
+def bounds(
+    objections: Sequence[Objection], among: Sequence[Release], absent: Collection[Release] = ()
+) -> list[Run]:
+    """A guard takes in the `absent`, and those beyond the range, if they would have the same objections."""
     symbols = {(each.rule, each.symbol) for each in objections}
     spared = [r for r in RELEASES if not all(_applies(rule, symbol, r) for rule, symbol in symbols)]
     below = [RELEASES[RELEASES.index(release) + 1] for release in spared if release < among[0]]
@@ -68,7 +72,7 @@ def bounds(objections: Sequence[Objection], among: Sequence[Release]) -> list[Ru
     ):
         below.append(RELEASES[0])  # Releases older than the catalog have it.
     above = [release for release in spared if release > among[-1]]
-    found = runs(sorted({each.release for each in objections}), among)
+    found = runs(sorted({each.release for each in objections} | ({*absent} - {*spared})), among)
     return [
         Run(since or max(below, default=None), before or min(above, default=None)) for since, before in found
     ]
