@@ -15,6 +15,7 @@ from guardfix.engine import suppression
 from guardfix.model import Edit, Finding, Fix, Safety
 from guardfix.model.edits import apply_edits, edits_by_path
 from guardfix.preprocess.program import Program
+from guardfix.prune.builds import build_prunings
 from guardfix.prune.pruning import Pruning
 from guardfix.prune.selfcheck import CHANGES_CODE
 from guardfix.prune.sources import Pruner
@@ -36,7 +37,8 @@ class Prunings:
         program = self._program.with_files(files)
         created = [path for path in files if not tree.exists(path)]
         source_prunings = Pruner(program, self._backend_macros, created).prunings()
-        findings = {each: self._finding(each, changes) for each in source_prunings}
+        prunings = (*source_prunings, *build_prunings(program.tree))
+        findings = {each: self._finding(each, changes) for each in prunings}
         wanted = suppression.wanted(tree, findings.values())
         left, added, joining = dict(unfixed), [], []
         for pruning, finding in findings.items():

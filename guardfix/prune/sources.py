@@ -31,6 +31,13 @@ _VENDORED = re.compile(r"(?i)(_?deps|dependencies|extern(al)?s?|(third|3rd)[-_]?
 _OF_LIBRARY = {"cub": ("CUB_", "CCCL_"), "thrust": ("THRUST_", "CCCL_"), "libcu++": ("_LIBCUDACXX_", "CCCL_")}
 
 
+def is_vendored(tree: Tree, path: str) -> bool:
+    full = tree.settings.root / path
+    below = (full.relative_to(each) for each in tree.settings.paths if full.is_relative_to(each))
+    parts = min(below, key=lambda each: len(each.parts), default=PurePath(path)).parent.parts
+    return any(map(_VENDORED.fullmatch, parts))
+
+
 class Pruner:
     def __init__(self, program: Program, backend_macros: Iterable[str], created: Collection[str]) -> None:
         """`created` are files that this run's fixes add to the tree."""
@@ -77,10 +84,7 @@ class Pruner:
         tree, path = self._tree, source.path
         if path not in self._targets or tree.why_read_only(path) or tree.is_toolkit_copy(path):
             return False
-        full = tree.settings.root / path
-        below = (full.relative_to(each) for each in tree.settings.paths if full.is_relative_to(each))
-        parts = min(below, key=lambda each: len(each.parts), default=PurePath(path)).parent.parts
-        return not source.doubts and not any(map(_VENDORED.fullmatch, parts))
+        return not source.doubts and not is_vendored(tree, path)
 
     def _judge(self, source: Source) -> dict[Branch, Verdict]:
         branches = (each for each in source.branches if tests_any(each, self._names, self._flags))

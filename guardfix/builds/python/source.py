@@ -29,7 +29,7 @@ class PythonScript:
         self.compilers: dict[str, dict[ast.expr, None]] = defaultdict(dict)  # Who gave each name of nvcc.
         self.doubtful: set[ast.expr] = set()  # Subscripts of what is not always a dictionary.
 
-    def span(self, node: ast.expr | ast.stmt) -> tuple[int, int]:
+    def span(self, node: ast.expr | ast.stmt | ast.keyword | ast.arg) -> tuple[int, int]:
         end = self._line_starts[(node.end_lineno or node.lineno) - 1] + (node.end_col_offset or 0)
         return self._line_starts[node.lineno - 1] + node.col_offset, end
 
