@@ -64,3 +64,14 @@ def test_a_test_that_means_something_else_is_withheld(tmp_path):
     was = contents(write(tmp_path, {"a.cu": "", "CMakeLists.txt": CMAKE.format("", block)}))
     result = guardfix("apply", tmp_path, "--min-cuda", "13.0", "--prune")
     assert "would change the commands" in result.output and contents(tmp_path) == was
+
+
+def test_only_the_parameter_that_a_guard_needed_goes(tmp_path):
+    text = (
+        f"import os\nimport subprocess\n\n\ndef flags():\n    return {FLAGS}\n\n\n"
+        'def build(nvcc_path=None):\n    nvcc = os.path.join(nvcc_path, "nvcc")\n'
+        '    subprocess.call([nvcc, *flags()])\n\n\nbuild(nvcc_path=os.environ["CUDA_BIN"])\n'
+    )
+    was = contents(write(tmp_path, {"a.cu": "", "setup.py": text}))
+    assert b"def flags(nvcc_path=None)" in apply(tmp_path, "11.8", "13.0")["setup.py"]
+    assert apply(tmp_path, "11.8", "11.8", "--prune") == was

@@ -39,9 +39,7 @@ class _PythonPruner:
             if name not in used:
                 start, end = self._script.span(helper)
                 rest = re.match(r"(?:\r\n?|\n){,3}", self._text[end : end + 6])
-                return (PARAMETER not in used and self._parameter()) or Cut(
-                    start, end + len(rest[0] if rest else "")
-                )
+                return self._parameter() or Cut(start, end + len(rest[0] if rest else ""))
         return None
 
     def _holds(self, node: ast.If | ast.IfExp) -> bool | None:
@@ -117,11 +115,17 @@ class _PythonPruner:
         return Cut(start, end, "pass") if cut and is_alone and cut.start < start else cut
 
     def _parameter(self) -> Cut | None:
-        """What handed nvcc to a function for its guards."""
+        """What handed nvcc to a function that no longer reads it: first the arguments, then the parameter."""
         script = self._script
-        for node in script.parents:
-            if isinstance(node, ast.keyword | ast.arg) and node.arg == PARAMETER:
-                start, end = script.span(node)
-                end += len("=None") * self._text.startswith("=None", end)
-                return Cut(start - 2 * self._text.endswith(", ", 0, start), end)
+        for function in (each for each in script.module.body if isinstance(each, ast.FunctionDef)):
+            declared = [*function.args.args, *function.args.kwonlyargs][-1:]
+            if not declared or not self._text.startswith(f"{PARAMETER}=None", script.span(declared[0])[0]):
+                continue
+            if any(isinstance(it, ast.Name) and it.id == PARAMETER for it in ast.walk(function)):
+                continue
+            users = (script.parents[it] for it in script.parents if getattr(it, "id", None) == function.name)
+            given = (it for call in users for it in getattr(call, "keywords", ()) if it.arg == PARAMETER)
+            start, end = script.span(node := next(given, declared[0]))
+            end += len("=None") * isinstance(node, ast.arg)
+            return Cut(start - 2 * self._text.endswith(", ", 0, start), end)
         return None
