@@ -22,6 +22,7 @@ from guardfix.prune.sources import Pruner
 from guardfix.rules.registry import DEAD_GUARD
 
 MESSAGE = "it serves only releases outside the range"
+VENDORED = "dead code in vendored folders (name the folder to prune it)"
 
 
 class Prunings:
@@ -36,8 +37,9 @@ class Prunings:
         files = {path: apply_edits(tree.data(path) or b"", its.edits) for path, its in changes.items()}
         program = self._program.with_files(files)
         created = [path for path in files if not tree.exists(path)]
-        source_prunings = Pruner(program, self._backend_macros, created).prunings()
-        prunings = (*source_prunings, *build_prunings(program.tree))
+        pruner = Pruner(program, self._backend_macros, created)
+        prunings = (*pruner.prunings(), *build_prunings(program.tree))
+        tree.unchecked[VENDORED] |= pruner.passed_over
         findings = {each: self._finding(each, changes) for each in prunings}
         wanted = suppression.wanted(tree, findings.values())
         left, added, joining = dict(unfixed), [], []

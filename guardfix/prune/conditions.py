@@ -4,6 +4,7 @@ from collections.abc import Collection, Iterator, Sequence
 from functools import partial
 from typing import NamedTuple
 
+from guardfix.catalog.macros import version_macros
 from guardfix.cpp.scans import condition_tokens
 from guardfix.cpp.text import Branch, Source, occurrences
 from guardfix.cpp.tokens import tokens_in
@@ -73,11 +74,13 @@ class Conditions:
                 if not _loses_major(code, rest) and self._is_same(views.all, branch, rest):
                     settled |= more
         if not settled:
-            return None, for_cuda
+            presences = [its for its in presences if _came_later(presence_tested(_spelt(min(its), code)))]
         # Who asks whether the macro is defined may know of users outside the tree that lack it.
         for more in presences if isinstance(folded(term, code, settled), str) else ():
             if self._is_same([*views.all, *views.alone()], branch, folded(term, code, settled | more)):
                 settled |= more
+        if not settled:
+            return None, for_cuda
         if isinstance(rest := folded(term, code, settled), bool):
             return rest, for_cuda
         start = branch.opener.rest_start
@@ -134,13 +137,13 @@ class Conditions:
 
 
 def tests_any(branch: Branch, names: Collection[str], flags: Collection[str]) -> bool:
-    """No range settles an #ifdef of a version macro."""
-    if not (opener := branch.opener):
-        return False
-    return any(
-        word in flags or (word in names and opener.kind.endswith("if"))
-        for word in condition_tokens(opener.rest)
-    )
+    words = condition_tokens(branch.opener.rest) if branch.opener else ()
+    return any(word in names or word in flags for word in words)
+
+
+def _came_later(name: str | None) -> bool:
+    """Whether old releases lack a version macro, so that asking for it is a test of the release."""
+    return None in version_macros().get(name or "", {}).values()
 
 
 def _loses_major(code: str, rest: bool | str) -> bool:

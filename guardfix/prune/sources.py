@@ -47,6 +47,7 @@ class Pruner:
         foreign = (prefixes for library, prefixes in _OF_LIBRARY.items() if self._tree.vendored(library))
         self._outcomes = Outcomes(self._tree.settings.releases, sum(foreign, ()))
         self._views = cache(lambda source: Views(program, self._habits, source))
+        self.passed_over: set[str] = set()  # Vendored files that name a version macro.
         self._names: set[str] = set()
         self._flags: set[str] = set()  # Those that no build defines any more.
         self._verdicts: dict[Source, dict[Branch, Verdict]] = {}
@@ -55,6 +56,7 @@ class Pruner:
     def prunings(self) -> list[Pruning]:
         self._names, naming = _version_names(self._tree, {*self._tree.source_files, *self._targets})
         by_file: dict[Source, list[Pruning]] = {}
+        self.passed_over = {source.path for source in naming if is_vendored(self._tree, source.path)}
         while naming:
             for source in filter(self._may_edit, naming):
                 with suppress(TooComplex, RecursionError):

@@ -36,7 +36,7 @@ def condition_of(source: Source, branch: Branch) -> str:
 class View:
     """One pass over a file, in the builds of the range and of the project's other back ends."""
 
-    def __init__(self, visit: Visit, builds: int, readings: "Views") -> None:
+    def __init__(self, visit: Visit, builds: Reach, readings: "Views") -> None:
         self._visit, self._readings = visit, readings
         self.entering = both(settled(visit.taking[0]), builds)
         self.testing = cache(self._testing)
@@ -77,7 +77,10 @@ class Views:
     def __init__(self, program: Program, habits: Habits, source: Source) -> None:
         self._program, self.source = program, source
         self.cuda = buildsets.of_releases(program.tree.settings.releases)
-        self._builds = self.cuda | habits.backends(source.path)
+        # A switch such as USE_HIP is not 0 in its own back end's builds.
+        self._builds: Reach = self.cuda | habits.backends(source.path)
+        for switch in filter(predefined.names_backend, habits.tested(source.path)):
+            self._builds = both(self._builds, option(switch))
         # PyTorch's hipify turns CUDA_VERSION into a version of HIP.
         self._is_hipified = "USE_ROCM" in habits.tested(source.path)
         self.evaluated: dict[object, Reach] = {}

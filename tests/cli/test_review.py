@@ -132,3 +132,14 @@ def test_without_a_terminal(tree):
     done = tree.run("review", stdin=subprocess.PIPE)
     assert done.returncode == 2
     assert "needs a terminal" in done.stderr
+
+
+def test_pruning_is_reviewed_and_can_delete_a_header(tree, terminal):
+    tree.write("old/old.h", "#pragma once\n#if CUDART_VERSION < 11000\nint old;\n#endif\n")
+    tree.write("old/a.cu", '#include "old.h"\nint a;\n')
+    tree.write("old/b.cu", kept := "#if CUDART_VERSION >= 11000\nint b;\n#endif\n")
+    review = terminal("review", "old", "--prune", NO_COLOR="1").press("n", "y")
+    assert review.finish() == 1
+    assert "+++ /dev/null" in review.seen.decode()
+    assert "old/old.h" not in tree.contents()
+    assert (tree.read("old/a.cu"), tree.read("old/b.cu")) == ("int a;\n", kept)

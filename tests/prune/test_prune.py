@@ -69,6 +69,8 @@ def test_a_mixed_condition_keeps_its_other_tests(tmp_path, head, before, after):
         (RUNTIME, NVCC, "a"),
         ("#include <cublas_v2.h>\n", "CUBLAS_VERSION < 110601", "b"),
         (SHIM, f"!defined({V}) || {V} >= 11010", "a"),
+        (SHIM.replace("ifdef", "if"), f"USE_HIP || {V} >= 11010", "a"),
+        ("#include <cusparse.h>\n", "!defined(CUSPARSE_VERSION)", "b"),
         (f"{RUNTIME}#define AT_LEAST(a, b) ({V} >= a * 1000 + b * 10)\n", "AT_LEAST(11, 4)", "a"),
     ],
 )
@@ -120,6 +122,7 @@ OLD = guard(f"{V} >= 11020")
         {"a.cpp": RUNTIME + guard(f"{V} >= 14000")},
         {"a.cpp": RUNTIME + guard(f"{V} == 14020")},
         {"a.cpp": OLD + RUNTIME},
+        {"a.cpp": RUNTIME + guard(f"defined({V})")},
         {"a.cpp": "#include <torch/all.h>\n" + OLD},
         {"a.cpp": SHIM + OLD},
         {"a.cpp": CPU + OLD},
@@ -154,6 +157,12 @@ def test_a_header_keeps_its_test_for_users_without_cuda(tmp_path):
 
 def test_a_lower_maximum_prunes_newer_code(tmp_path):
     assert pruned(tmp_path, {"a.cu": guard(f"{V} >= 13000")}, "--max-cuda", "12.9") == {"a.cu": "int b;\n"}
+
+
+def test_a_vendored_folder_is_pruned_when_it_is_named(tmp_path):
+    root, options = write(tmp_path, {"vendor/a.cu": OLD}), ("patch", "--prune", "--min-cuda", "12.0")
+    assert "vendored folders (name the folder to prune it), in vendor/a.cu" in guardfix(*options, root).stderr
+    assert "-int b;" in guardfix(*options, root / "vendor").stdout
 
 
 def test_a_unit_is_never_deleted(tmp_path):
