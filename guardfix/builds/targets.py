@@ -48,14 +48,9 @@ def number_of(name: str) -> int:
 
 
 def nearest(number: int, release: Release) -> int:
-    """The release's newest architecture whose PTX runs on that GPU, or else its lowest.
-
-    That is never Kepler, which CUDA 11 warns of and 12 lacks.
-    """
+    """The release's newest architecture whose PTX runs on that GPU, or else its lowest."""
     known = [arch // 10 for arch in architectures(release)]
-    return max(
-        (each for each in known if each <= number and each not in (72, 87, 88)), default=max(known[0], 50)
-    )
+    return max((each for each in known if each <= number and each not in (72, 87, 88)), default=known[0])
 
 
 def is_too_old(name: str, release: Release) -> bool:
