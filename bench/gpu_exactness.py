@@ -72,7 +72,7 @@ def functions_in(text: str) -> Iterator[Function]:
 
 
 def exact_functions() -> list[Function]:
-    """Removed functions, C++ templates and the last resorts have programs of their own."""
+    """Removed functions, templates, names in namespaces and last resorts need programs of their own."""
     return [
         function
         for family in built_in_families()
@@ -80,7 +80,7 @@ def exact_functions() -> list[Function]:
         if fallback.safety is Safety.EXACT and fallback.rule != "removed" and not fallback.is_last_resort
         for name in fallback.names
         for polyfill in polyfills(fallback, name)
-        if "template" not in polyfill.text
+        if "template" not in polyfill.text and "namespace" not in polyfill.text
         for function in functions_in(polyfill.text)
     ]
 
