@@ -93,6 +93,14 @@ def all_entries() -> Iterator[Entry]:
     return (_entry(row) for _, row in _NAMES.items())
 
 
+def removed_in(release: Release) -> Iterator[Entry]:
+    """Those that it lacks, and that the last release before it of which anything is known has."""
+    for entry in map(_entry, _NAMES.holding(rf'{release.major}\.{release.minor}-[-. 0-9]*",{{')):
+        earlier = [each for each in (*entry.present, *entry.absent) if each < release]
+        if release in entry.absent and earlier and max(earlier) in entry.present:
+            yield entry
+
+
 def all_names() -> Iterator[str]:
     return (row[0] for _, row in _NAMES.items())
 

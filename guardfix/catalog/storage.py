@@ -1,6 +1,7 @@
 """The format of the data files: sorted lines that are searched in place, so that nothing is loaded."""
 
 import mmap
+import re
 from bisect import bisect_left
 from collections.abc import Iterable, Iterator
 from functools import cache, cached_property
@@ -45,6 +46,13 @@ class Table:
 
     def keys(self) -> list[bytes]:
         return [line.partition(b"\t")[0] for line in self._text[:].splitlines()]
+
+    def holding(self, pattern: str) -> Iterator[Any]:
+        """The values of the lines in which the pattern is found. No other is decoded."""
+        text = self._text
+        for match in re.finditer(pattern.encode(), text):
+            start = text.find(b"\t", text.rfind(b"\n", 0, match.start()) + 1) + 1
+            yield _decode(text[start : text.find(b"\n", start)])
 
     def items(self) -> Iterator[tuple[str, Any]]:
         for line in self._text[:].splitlines():

@@ -13,6 +13,7 @@ from guardfix.model.wording import counted, printable
 from guardfix.options.baseline import entry_for, read_baseline, stored_path, write_baseline
 from guardfix.options.config import shown
 from guardfix.report.summary import gaps
+from guardfix.report.twins import listed_once
 
 FORMATS = ("text", "json", "sarif", "github")
 
@@ -38,7 +39,7 @@ def check(setup: Setup, form: str, update_baseline: bool) -> None:
 
         show(render(plan).rstrip("\n"))
         return
-    if report := import_module(f"guardfix.report.{form}").render(plan).rstrip("\n"):
+    if report := import_module(f"guardfix.report.{form}").render(listed_once(plan)).rstrip("\n"):
         show(report)
     sys.exit(int(bool(plan.skipped) or not all(finding.note for finding in plan.findings)))
 

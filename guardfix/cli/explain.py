@@ -1,51 +1,69 @@
-"""`guardfix explain`: what the catalog knows of a name or a release."""
+"""`guardfix explain`: what the catalog knows of a name, and what to write in its place."""
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Sequence
 from difflib import get_close_matches
 
 import click
 
 from guardfix.catalog import guards, names
 from guardfix.catalog.entries import Entry, Kind, Signature
-from guardfix.catalog.macros import LIBRARIES, uncovered_library, version_macros
-from guardfix.catalog.releases import RELEASES, architectures, facts, parse_release
+from guardfix.catalog.macros import LIBRARIES, uncovered_library
+from guardfix.catalog.releases import RELEASES, architectures, parse_release
+from guardfix.cli.explain_toolkit import Rows, flag_sections, is_architecture, release_rows
+from guardfix.fallbacks.examples import example_of, rule_for
+from guardfix.fallbacks.snippets import advice_for_rule
 from guardfix.model import Release
 from guardfix.model.errors import GuardfixError
 from guardfix.model.wording import spans
-from guardfix.rules.registry import RULES
+from guardfix.rules.registry import REMOVED, RULES
 
-Rows = Iterator[tuple[str, str]]
 _MOST_SHOWN = 5
+_LONGEST_DEFINITION = 25  # Lines.
 
 
-@click.command()
-@click.argument("subject", metavar="NAME | RELEASE | RULE")
-def explain(subject: str) -> None:
-    """Say which releases have a name and how to guard it, or what a release or a rule is.
+@click.command(context_settings={"ignore_unknown_options": True})
+@click.argument("words", metavar="NAME | RELEASE | ARCHITECTURE | OPTION | RULE", nargs=-1, required=True)
+@click.option("--all", "lists_all", is_flag=True, help="Of a release, list every name that it removed.")
+def explain(words: tuple[str, ...], lists_all: bool) -> None:
+    """Say which releases have a name, an architecture or an option of nvcc, and what to write instead.
+
+    Of a release it lists the numbers and what it removed, and of a rule what it finds.
 
     \b
     guardfix explain cudaFuncGetName
     guardfix explain cudaDeviceProp.clockRate
     guardfix explain cub::Max
     guardfix explain cuda_fp8.h
-    guardfix explain 12.3
+    guardfix explain 13.0
+    guardfix explain sm_35
+    guardfix explain --threads
     guardfix explain dead-guard
     """
-    if subject[:1].isdigit():
+    subject = " ".join(words).strip()
+    sections: Sequence[tuple[str, Iterable[tuple[str, str]]]]
+    if subject.startswith("-") or is_architecture(subject):
+        sections = flag_sections(subject)
+    elif subject[:1].isdigit():
         release = parse_release(subject)
-        sections = [_section(f"CUDA {release}", _release_rows(release))]
+        sections = [(f"CUDA {release}", release_rows(release, lists_all))]
     elif rule := RULES.get(subject):
         effect = "the build fails" if rule.breaks_build else "it stops no build"
-        sections = [_section(f"{rule.name}: rule", (("Finds", rule.summary), ("Effect", effect)))]
+        rows = (("Finds", rule.summary), ("Effect", effect), ("By hand", advice_for_rule(rule.name)))
+        sections = [(f"{rule.name}: rule", rows)]
     else:
-        sections = [_section(_title(entry), _entry_rows(entry)) for entry in _find(subject)]
-    click.echo("\n\n".join(sections))
+        sections = [(_title(entry), _entry_rows(entry)) for entry in _find(subject)]
+    click.echo("\n\n".join(_section(*section) for section in sections))
 
 
 def _section(title: str, rows: Iterable[tuple[str, str]]) -> str:
-    return "\n".join((title, *(f"  {label:<15}{text}" for label, text in rows if text)))
+    lines = (
+        f"  {'' if index else label:<15}{line}".rstrip()
+        for label, text in rows
+        for index, line in enumerate(text.splitlines())
+    )
+    return "\n".join((title, *lines))
 
 
 def _find(subject: str) -> list[Entry]:
@@ -103,6 +121,27 @@ def _entry_rows(entry: Entry) -> Rows:
     yield "Unknown", spans(set(RELEASES) - entry.absent - set(entry.present), RELEASES)
     yield "Guard", f"#if {test}" if (test := guards.condition(entry)) else "none needed for the name"
     yield from _declaration_rows(entry)
+    yield from _replacement_rows(entry)
+
+
+def _replacement_rows(entry: Entry) -> Rows:
+    rule = rule_for(entry)
+    if not (example := example_of(entry, rule)):
+        if rule == REMOVED:
+            yield "Instead", "guardfix knows no successor: keep its uses under the guard"
+        return
+    yield "Instead", example.what + ("" if example.safety is None else f" ({example.safety})")
+    yield (
+        "Only if",
+        ", ".join(example.needs) and f"{', '.join(example.needs)} (the facts of docs/templates.md)",
+    )
+    yield "Before", example.before
+    length = example.definitions.count("\n") + 1
+    if not example.after and example.before:
+        yield "After", f"{example.before}  // As it is, after the definition."
+    yield "After", example.after
+    is_short = length <= _LONGEST_DEFINITION
+    yield "Definition", example.definitions if is_short else f"{length} lines, which `guardfix patch` writes"
 
 
 def _declaration_rows(entry: Entry) -> Rows:
@@ -152,35 +191,3 @@ def _spelled(entry: Entry, signature: Signature) -> str:
 def _declarator(type_text: str, name: str) -> str:
     base, bracket, size = type_text.partition("[")
     return f"{base}{'' if base.endswith(('*', '&')) else ' '}{name}{bracket}{size}".strip()
-
-
-def _release_rows(release: Release) -> Rows:
-    known = facts(release)
-    yield "Number", f"CUDART_VERSION and CUDA_VERSION are {known.cudart_version}"
-    yield "Own driver", _drivers(known.toolkit_driver_linux, known.toolkit_driver_windows)
-    if release.major >= 11:
-        yield (
-            "Least driver",
-            f"{_drivers(known.mvc_min_linux, known.mvc_min_windows)}, by minor version compatibility",
-        )
-    yield "Architectures", " ".join(f"sm_{arch // 10}" for arch in architectures(release))
-    yield "PTX ISA", known.ptx_isa or "unknown"
-    yield "Newest gcc", str(known.max_gcc or "unknown")
-    for library in (
-        *(name for name in LIBRARIES if f"{name.upper()}_VER_PATCH" in version_macros()),
-        "thrust",
-    ):
-        yield LIBRARIES[library].title, _library_version(library, release) or "unknown"
-
-
-def _drivers(linux: str | None, windows: str | None) -> str:
-    return f"Linux {linux or 'unknown'}, Windows {windows or 'unknown'}"
-
-
-def _library_version(library: str, release: Release) -> str | None:
-    if library == "thrust":
-        macros = [f"THRUST_{part}_VERSION" for part in ("MAJOR", "MINOR", "SUBMINOR")]
-    else:
-        macros = [f"{library.upper()}_VER_{part}" for part in ("MAJOR", "MINOR", "PATCH")]
-    parts = [version_macros()[macro].get(release) for macro in macros]
-    return None if None in parts else ".".join(map(str, parts))

@@ -9,8 +9,8 @@ import click
 from guardfix.cli.checks import Checks, verify_options
 from guardfix.cli.options import Setup, settings_for, setup_options
 from guardfix.cli.planning import conclude, plan_fixes, prune_option, stop_if_build_failed
-from guardfix.model.wording import counted, place, printable
-from guardfix.report.summary import gaps
+from guardfix.model.wording import counted, printable
+from guardfix.report.summary import gaps, not_fixed
 
 if TYPE_CHECKING:
     from guardfix.forge.bot import Bot, Outcome, Scan
@@ -93,11 +93,8 @@ def _report(bot: "Bot", scan: "Scan", outcome: "Outcome") -> None:
     from guardfix.forge.bot import Action
 
     target, plan = bot.target, scan.plan
-    for finding, reason in plan.unfixed.items():
-        if not finding.note:
-            _say(f"{place(finding)}: not fixed: {finding.symbol}: {reason}")
-    for gap in gaps(plan):
-        _say(gap)
+    for line in (*not_fixed(plan.unfixed), *gaps(plan)):
+        _say(line)
     if target.declined:
         _say(f"Left out: the {counted(len(target.declined), 'finding')} of closed pull requests.")
     if outcome.deferred:

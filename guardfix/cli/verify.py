@@ -2,6 +2,7 @@
 
 import json
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import click
@@ -79,6 +80,9 @@ def verify(
         scope = Scope(chosen, every_unit(settings) if all_units else (), std, jobs)
         with progress() as report:
             verification = run.verify(engine, plan, plan.fixes, toolkit_dirs, report, scope)
+        if not all_units:
+            tried = {unit.unit for row in verification.releases for unit in row.units}
+            verification = replace(verification, untried=len(set(every_unit(settings)) - tried))
     click.echo(json.dumps(verification.as_json(), indent=2) if style == "json" else str(verification))
     if style == "json" and verification.downloaded:
         from guardfix.toolkits.store import LICENCE

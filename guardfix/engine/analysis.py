@@ -21,6 +21,7 @@ from guardfix.rules.audit.run import Audit
 from guardfix.rules.findings import depends_on_architecture, finding_of
 from guardfix.rules.registry import Reads
 from guardfix.rules.search import locate, operators_reached
+from guardfix.rules.switches import Switches
 
 if TYPE_CHECKING:
     from guardfix.engine.narrowing import Narrower
@@ -67,7 +68,7 @@ class Analysis:
             self._tree, [*uses.values(), *unfixable, *(each.finding for each in verdicts)]
         )
         redaction = Redaction(self._tree)
-        wanted = redaction.findings(wanted)
+        wanted = redaction.findings(Switches(self._tree, wanted).worded())
         others = {
             wanted[finding]: redaction.text(why) for finding, why in unfixable.items() if finding in wanted
         }

@@ -26,7 +26,9 @@ class Redaction:
         for key, finding in wanted.items():
             if not is_outside(self._tree.real_path(finding.path)):
                 condition = finding.condition and self.text(finding.condition)
-                shown[key] = finding._replace(message=self.text(finding.message), condition=condition)
+                expression = finding.expression and self.text(finding.expression)
+                message = self.text(finding.message)
+                shown[key] = finding._replace(message=message, condition=condition, expression=expression)
             elif not finding.note:
                 self._tree.problems[finding.path] = "it has findings, but links to a file outside the tree"
         return shown

@@ -12,8 +12,8 @@ def wanted(tree: Tree, findings: Iterable[Finding]) -> dict[Finding, Finding]:
     """Each finding that is not put aside, and the same with its fingerprint."""
     named = fingerprinted(tree, findings)
     silent = {path: silenced_lines(tree.data(path) or b"") for path in {finding.path for finding in named}}
+    # A report lists twins as one, under the first's fingerprint.
+    ignored = {finding.site for finding in named.values() if finding.fingerprint in tree.settings.ignored}
     return {
-        old: new
-        for old, new in named.items()
-        if new.fingerprint not in tree.settings.ignored and new.line not in silent[new.path]
+        old: new for old, new in named.items() if new.site not in ignored and new.line not in silent[new.path]
     }

@@ -54,7 +54,7 @@ def caveat(program: Program, place: Place, entry: Entry) -> str | None:
     is_generic = any(isinstance(each, Declaration) and each.is_template for each in around)
     # A member of a class template, or an arm of `if constexpr`, can stay out even where its template is used.
     if is_generic and (is_ptx or function.in_class or any(it.is_a(Form.IF, "constexpr") for it in around)):
-        return f"{function.name} is instantiated"
+        return f"{function.name}{')' * function.name.endswith('(')} is instantiated"
     if not is_generic and (not is_ptx or "__global__" in function.specifiers):
         return None
     places = (

@@ -1,5 +1,6 @@
 """The built-in templates and a project's own, looked up by name."""
 
+import re
 from collections.abc import Iterable, Iterator
 from functools import cache
 from importlib.resources import files
@@ -45,6 +46,11 @@ class Library:
 
 def built_in_families() -> list[Family]:
     return [_built_in(file) for file in _built_in_texts()]
+
+
+def built_in_words() -> set[str]:
+    """A quick superset of the names that the built-in templates list."""
+    return {word for text in _built_in_texts().values() for word in re.findall(r"\w[\w:./]*\w", text)}
 
 
 def _naming(name: str, families: Iterable[Family]) -> Iterator[tuple[str, Fallback]]:

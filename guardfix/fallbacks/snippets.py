@@ -53,6 +53,19 @@ def advice_on(name: str) -> str | None:
     return next((each["text"] for each in _texts("advice.toml")["advice"] if name in each["names"]), None)
 
 
+def example_for(name: str) -> dict[str, str] | None:
+    """A use of the name `before` and `after` a maintainer has replaced it, and a `text` that says how."""
+    examples = _texts("advice.toml")["example"]
+    if not (found := next((each for each in examples if name in each["names"]), None)):
+        return None
+    values = {"name": name, "word": name.rpartition(".")[2], "to": found.get("to", {}).get(name)}
+    return {key: expand(found[key], values) for key in ("text", "before", "after") if key in found}
+
+
+def advice_for_rule(rule: str) -> str:
+    return str(_texts("advice.toml")["rules"][rule])
+
+
 @cache
 def _texts(file: str = "generic.toml") -> dict[str, Any]:
     return tomllib.loads((files("guardfix.templates") / file).read_text("utf-8"))

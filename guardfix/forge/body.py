@@ -11,6 +11,7 @@ from guardfix.forge.markdown import cell, code, prose
 from guardfix.model import Finding, Fix, Plan, Safety
 from guardfix.model.wording import counted, spans
 from guardfix.report.annotation import harm
+from guardfix.report.by_hand import by_hand
 from guardfix.report.summary import release_range
 from guardfix.verify import result
 from guardfix.verify.build_result import Builds
@@ -126,7 +127,7 @@ def _summary(plan: Plan, fixes: Sequence[Fix]) -> str:
     if optional:
         clauses.append(f"with some options or architectures on CUDA {spans(optional, plan.releases)}")
     exception = ", apart from the repairs" if len(guards) < len(fixes) else ""
-    uses = f"{counted(len(findings), 'use')} of {counted(len(groups(guards)), 'API')}"
+    uses = f"{counted(len({each.site for each in findings}), 'use')} of {counted(len(groups(guards)), 'API')}"
     work = f"guards {uses} and gives each a fallback"
     if not all(fix.guarded for fix in guards):
         work = f"changes {uses}"
@@ -187,7 +188,8 @@ def _remaining(plan: Plan, fixes: Sequence[Fix]) -> Iterator[str]:
         if not finding.note:
             alike.setdefault((finding.symbol, reason), []).append(finding)
     for (_, reason), findings in sorted(alike.items()):
-        yield _item(plan, findings, f"Not fixed: {reason}")
+        item = _item(plan, findings, f"Not fixed: {reason}")
+        yield f"{item}<br>By hand: {prose(by_hand(findings[0], reason))}."
     for path, reason in plan.skipped:
         yield f"{code(path)} was not analysed: {prose(reason)}"
     if plan.uncovered_libraries:
@@ -199,7 +201,11 @@ def _remaining(plan: Plan, fixes: Sequence[Fix]) -> Iterator[str]:
 def _item(plan: Plan, findings: Sequence[Finding], outcome: str) -> str:
     first = findings[0]
     before, named, after = first.message.partition(first.symbol)
-    cause = first.message if before and named else f"`{first.symbol}`{after if named else f': {before}'}"
+    cause = (
+        first.message
+        if first.rejected or (before and named)
+        else f"`{first.symbol}`{after if named else f': {before}'}"
+    )
     places = _places(findings)
     failing = spans({release for finding in findings for release in finding.fails_on}, plan.releases)
     where = f"{harm(first)} on {failing} at {places}" if failing else f"At {places}"

@@ -11,7 +11,7 @@ from guardfix.forge.markdown import clipped
 from guardfix.model import Fix, Plan
 from guardfix.model.edits import patched_files
 from guardfix.model.errors import GuardfixError
-from guardfix.model.wording import spans
+from guardfix.model.wording import first_of, spans
 from guardfix.report.summary import release_range
 
 _SEAL = re.compile(r"(.*)\nGuardfix-Patch: (\w+)-(\w+)\n", re.DOTALL)
@@ -39,7 +39,8 @@ def groups(fixes: Iterable[Fix]) -> list[list[Fix]]:
 
 
 def subject(plan: Plan, group: Sequence[Fix]) -> str:
-    symbol = clipped(group[0].symbol)
+    rejected = [name for fix in group for finding in fix.findings for name, _ in finding.rejected]
+    symbol = clipped(first_of(list(dict.fromkeys(rejected)), 3) or group[0].symbol)
     if group[0].prune:
         return f"Remove code that is dead on {release_range(plan)}"
     if group[0].repair:

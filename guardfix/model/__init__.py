@@ -1,6 +1,6 @@
 """The frozen values that flow from the engine to its consumers."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
 from enum import IntEnum
 from pathlib import Path
@@ -60,6 +60,18 @@ class Finding(NamedTuple):
     condition: str | None = None  # The build option or architecture that the failure depends on.
     note: bool = False  # A note does not fail the run.
     fingerprint: str = ""  # Survives moved lines. The engine sets it.
+    expression: str | None = None  # The condition as an #if would have it, where that is worded otherwise.
+    # Of a list of architectures: each that is rejected, with the releases. `symbol` is only the first.
+    rejected: tuple[tuple[str, tuple[Release, ...]], ...] = ()
+
+    @property
+    def site(self) -> tuple[str, int, int, str, str]:
+        return self.path, self.line, self.column, self.rule, self.symbol
+
+    def at_fault(self, releases: Collection[Release] = ()) -> list[str]:
+        """The names that fail, on these releases or on any."""
+        names = [name for name, its in self.rejected if not releases or not set(its).isdisjoint(releases)]
+        return names or [self.symbol]
 
 
 @dataclass(frozen=True)

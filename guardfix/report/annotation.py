@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from guardfix.model import Finding, Fix, Plan
 from guardfix.model.wording import printable, spans
+from guardfix.report.by_hand import by_hand
 from guardfix.rules.registry import BREAKING
 
 
@@ -30,7 +31,10 @@ def annotations(plan: Plan) -> Iterator[Annotation]:
         if fix := fixes.get(finding):
             lines.append(f"`guardfix apply{' --repair' * fix.repair}` has a fix ({fix.safety}): {fix.reason}")
         elif reason := plan.unfixed.get(finding):
-            lines.append(f"No fix: {reason}")
+            lines += [
+                f"No fix: {reason}",
+                *([] if finding.note else [f"By hand: {by_hand(finding, reason)}"]),
+            ]
         before = finding.source_line.encode(errors="surrogateescape")[: max(finding.column - 1, 0)]
         column = len(before.decode("utf-8-sig", "replace")) + 1
         yield Annotation(finding, column, list(map(printable, lines)), fix)

@@ -3,6 +3,7 @@
 import json
 
 from guardfix.model import Finding, Fix, Plan
+from guardfix.report.by_hand import by_hand
 
 VERSION = 1
 
@@ -18,6 +19,7 @@ def render(plan: Plan) -> str:
             | {
                 "fix": described.get(id(fixes.get(finding))),
                 "no_fix_reason": _text(plan.unfixed.get(finding)),
+                "by_hand": by_hand(finding) if finding in plan.unfixed else None,
             }
             for finding in plan.findings
         ],
@@ -43,6 +45,7 @@ def _finding(finding: Finding) -> dict[str, object]:
         "level": "note" if finding.note else "error",
         "message": _text(finding.message),
         "fails_on": list(map(str, finding.fails_on)),
+        "rejected": {_text(name): list(map(str, releases)) for name, releases in finding.rejected},
         "condition": _text(finding.condition),
         "fingerprint": finding.fingerprint,
     }

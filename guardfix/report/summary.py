@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from guardfix.model import Finding, Fix, Plan, Safety
 from guardfix.model.wording import counted, first_of, place, printable
+from guardfix.report.by_hand import by_hand
 
 MOST_OF_A_KIND = 20
 MOST_TAKEN = 5
@@ -16,14 +17,14 @@ def render(
     plan: Plan, done: Sequence[Fix], left: Mapping[Finding, str], destination: str = "", passed_over: int = 0
 ) -> str:
     """`done` went to the tree, or else to `destination`. What a user passed over is only counted."""
-    errors = sorted((item for item in left.items() if not item[0].note), key=lambda item: item[0][:3])
+    errors = {finding.site for finding in left if not finding.note}
     lines = [
         *_by_fallback(done),
-        *_not_fixed(errors),
+        *not_fixed(left),
         *gaps(plan),
         _totals(plan, done, len(errors) + passed_over, destination),
     ]
-    if notes := len(left) - len(errors):
+    if notes := sum(finding.note for finding in left):
         lines.append(f"`guardfix check` shows {counted(notes, 'note')}.")
     return "\n".join(lines)
 
@@ -54,13 +55,14 @@ def release_range(plan: Plan) -> str:
 
 def _by_fallback(done: Sequence[Fix]) -> Iterator[str]:
     """The worst first, since a feature that is switched off matters most."""
-    groups: dict[tuple[Safety, str, str], list[str]] = {}
+    groups: dict[tuple[Safety, str, str], list[Finding]] = {}
     for fix in sorted(done, key=lambda fix: -fix.safety):
         verb = "repaired" if fix.repair else _verb([fix])
-        groups.setdefault((fix.safety, verb, fix.reason), []).extend(f.symbol for f in fix.findings)
-    for (safety, verb, reason), symbols in groups.items():
-        names = first_of([printable(symbol) for symbol in dict.fromkeys(symbols)], 2)
-        times = f", {counted(len(symbols), 'use')}" if len(symbols) > 1 else ""
+        groups.setdefault((fix.safety, verb, fix.reason), []).extend(fix.findings)
+    for (safety, verb, reason), findings in groups.items():
+        names = first_of([*dict.fromkeys(printable(name) for f in findings for name in f.at_fault())], 2)
+        uses = len({finding.site for finding in findings})
+        times = f", {counted(uses, 'use')}" if uses > 1 else ""
         yield f"{verb} {names}{times} ({safety}): {printable(reason)}"
 
 
@@ -70,26 +72,30 @@ def _verb(fixes: Sequence[Fix]) -> str:
     return "guarded" if all(fix.guarded and not fix.prune for fix in fixes) else "patched"
 
 
-def _not_fixed(errors: Sequence[tuple[Finding, str]]) -> Iterator[str]:
+def not_fixed(left: Mapping[Finding, str]) -> Iterator[str]:
     """Hundreds of one kind, as from generated Makefiles, must not bury the others."""
-    totals = Counter((finding.symbol, reason) for finding, reason in errors)
-    shown = Counter[tuple[str, str]]()
-    for finding, reason in errors:
-        shown[kind := (finding.symbol, reason)] += 1
-        if totals[kind] <= MOST_OF_A_KIND or shown[kind] == 1:
-            more = (
-                f" (and {totals[kind] - 1:,} more, which `guardfix check` lists)"
-                if totals[kind] > MOST_OF_A_KIND
-                else ""
-            )
-            yield f"{place(finding)}: not fixed: {printable(finding.symbol)}: {printable(reason)}{more}"
+    errors = sorted((finding for finding in left if not finding.note), key=lambda finding: finding.site)
+    kinds = {(place(each), printable(", ".join(each.at_fault())), left[each]): each for each in errors}
+    totals, shown = Counter(kind[1:] for kind in kinds), Counter[tuple[str, str]]()
+    for where, name, reason in kinds:
+        shown[name, reason] += 1
+        if (total := totals[name, reason]) <= MOST_OF_A_KIND or shown[name, reason] == 1:
+            more = f" (and {total - 1:,} more, which `guardfix check` lists)" * (total > MOST_OF_A_KIND)
+            yield f"{where}: not fixed: {name}: {printable(reason)}{more}"
+    steps: dict[str, dict[str, None]] = {}
+    for (_, name, reason), finding in kinds.items():
+        steps.setdefault(by_hand(finding, reason), {})[name] = None
+    for step, names in list(steps.items())[:MOST_OF_A_KIND]:
+        yield f"By hand, for {first_of(list(names), 2)}: {step}"
+    if len(steps) > MOST_OF_A_KIND:
+        yield "`guardfix check` says what to write for the others."
 
 
 def _totals(plan: Plan, done: Sequence[Fix], left: int, destination: str) -> str:
     remains = [f"{counted(left, 'finding')} left"] if left else []
     remains += [f"{counted(len(plan.skipped), 'file')} skipped"] if plan.skipped else []
     if done:
-        fixed = counted(sum(len(fix.findings) for fix in done), "finding")
+        fixed = counted(len({finding.site for fix in done for finding in fix.findings}), "finding")
         files = counted(len({edit.path for fix in done for edit in fix.edits}), "file")
         work = f"{fixed} {_verb(done)} for {release_range(plan)}, "
         work += f"in a diff of {files} ({printable(destination)})" if destination else f"{files} written"

@@ -75,13 +75,16 @@ def _limits(plan: Plan, findings: Sequence[Finding], building: Sequence[Release]
         edges = [min(releases, key=lambda r: (sum(r in _certain(f) for f in findings), -r.number))]
     for release in edges:
         yield f"  CUDA {release} is stopped by:"
-        yield from _listed([finding for finding in findings if release in _certain(finding)])
+        yield from _listed([finding for finding in findings if release in _certain(finding)], release)
 
 
-def _listed(findings: Sequence[Finding]) -> Iterator[str]:
+def _listed(findings: Sequence[Finding], release: Release) -> Iterator[str]:
     groups: dict[str, list[Finding]] = {}
     for finding in findings:
-        groups.setdefault(finding.message, []).append(finding)
+        names = ", ".join(finding.at_fault([release]))
+        groups.setdefault(f"nvcc rejects {names}" if finding.rejected else finding.message, []).append(
+            finding
+        )
     for message, group in list(groups.items())[:MOST_LISTED]:
         more = f" (and {counted(len(group) - 1, 'more place')})" if len(group) > 1 else ""
         yield f"    {place(group[0])}: {printable(message)}{more}"
@@ -98,7 +101,7 @@ def _conditional(plan: Plan, findings: Iterable[Finding], building: Sequence[Rel
         yield "  Some options and architectures narrow that:"
     for condition, causes in sorted(lost.items(), key=lambda item: -len(item[1]))[:MOST_LISTED]:
         first = causes[max(causes)]
-        where = f"{printable(first.symbol)}, {place(first)}"
+        where = f"{printable(', '.join(first.at_fault(causes)))}, {place(first)}"
         yield f"    not {spans(causes, plan.releases)} with {printable(condition)} ({where})"
     if len(lost) > MOST_LISTED:
         yield f"    and {counted(len(lost) - MOST_LISTED, 'more condition')}"

@@ -7,6 +7,7 @@ from click import style
 
 from guardfix.model import Finding, Fix, Plan, Safety
 from guardfix.model.wording import counted, place, printable, spans
+from guardfix.report.by_hand import by_hand
 from guardfix.report.summary import NOTHING_COMPILED, gaps, release_range
 
 SAFETY_COLOURS = {
@@ -37,7 +38,12 @@ def excerpt(finding: Finding) -> tuple[str, str]:
     before = ("..." if start else "") + printable(line[start:at].removeprefix(b"\xef\xbb\xbf"))
     rest = printable(line[at:end]) + ("..." if end < len(line) else "")
     indent = sum(map(_width, before.expandtabs(4)))
-    names = (finding.symbol, finding.symbol.rpartition(".")[2], finding.symbol.rpartition(":")[2])
+    names: tuple[str, ...] = (
+        finding.symbol,
+        finding.symbol.rpartition(".")[2],
+        finding.symbol.rpartition(":")[2],
+    )
+    names += (finding.symbol.removeprefix("sm_"),)
     length = next((len(name) for name in names if rest.startswith(name)), 1)
     return (before + rest).expandtabs(4), " " * indent + "^".ljust(length, "~")
 
@@ -65,6 +71,7 @@ def _block(plan: Plan, finding: Finding, fix: Fix | None) -> Iterator[str]:
         yield f"  fix ({style(safety_label(fix), fg=SAFETY_COLOURS[fix.safety])}): {printable(fix.reason)}"
     elif (reason := plan.unfixed.get(finding)) and not finding.note:
         yield f"  no fix: {printable(reason)}"
+        yield f"  by hand: {by_hand(finding, reason)}"
 
 
 def _totals(plan: Plan) -> str:

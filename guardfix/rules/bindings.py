@@ -7,8 +7,10 @@ from guardfix.catalog import buildsets
 from guardfix.catalog.availability import DEVICE_LIBRARIES, REMOVED, SIGNATURE_CHANGED, gaps, usable
 from guardfix.catalog.entries import Entry, Kind
 from guardfix.catalog.names import lookup
+from guardfix.catalog.releases import RELEASES
 from guardfix.cpp.text import readable
 from guardfix.model import Finding
+from guardfix.model.wording import spans
 from guardfix.preprocess.program import Program
 
 # Comments, strings, and blocks that only declare what C provides.
@@ -39,7 +41,8 @@ def binding_findings(program: Program, path: str, names: frozenset[str]) -> Iter
         source_line = readable(text[start:].partition("\n")[0].rstrip("\r"))
         for gap in gaps(entry, works):
             if fails_on := buildsets.releases_in(gap.fails & program.selected):
-                message = f"{entry.name} {_VERBS.get(gap.rule, 'is missing from')} CUDA {fails_on[0]}"
+                when = fails_on[0] if gap.rule == REMOVED else spans(fails_on, RELEASES)
+                message = f"{entry.name} {_VERBS.get(gap.rule, 'is missing from')} CUDA {when}"
                 place, condition = (path, line, offset - start + 1), f"{language} compiles this call"
                 yield Finding(*place, entry.name, gap.rule, message, source_line, fails_on, condition)
 

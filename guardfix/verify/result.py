@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from guardfix.model import Finding, Release, Skipped
 from guardfix.model.wording import counted, printable
+from guardfix.report.summary import VERIFY_BUILD
 from guardfix.toolkits.store import LICENCE
 from guardfix.verify.build_result import Builds
 
@@ -96,6 +97,7 @@ class Verification:
     skipped: tuple[Skipped, ...] = ()
     downloaded: bool = False
     stops: tuple[Finding, ...] = ()  # In build files, and without a fix.
+    untried: int = 0  # Units of the run's paths that were not compiled.
 
     @property
     def never_verified(self) -> list[str]:
@@ -134,7 +136,9 @@ class Verification:
                     releases.setdefault(str(unit), []).append(str(row.release))
         lines = [f"{', '.join(where)}: {text}" for text, where in releases.items()]
         lines += [f"{path}: not analysed: {reason}" for path, reason in self.skipped]
-        lines += [f"{each.path}:{each.line}: {each.message}; it has no fix" for each in self.stops]
+        lines += dict.fromkeys(
+            f"{each.path}:{each.line}: {each.message}; it has no fix" for each in self.stops
+        )
         groups: dict[tuple[str, str | None, bool], list[Finding]] = {}
         for finding, has_fix in self.uncompiled.items():
             groups.setdefault((finding.symbol, finding.condition, has_fix), []).append(finding)
@@ -156,6 +160,20 @@ class Verification:
             sentences.append(f"The build files still have {counted(len(self.stops), 'finding')}.")
         return " ".join(sentences)
 
+    def _next_steps(self) -> list[str]:
+        """Where most of the project met no compiler, a pass says little about its build."""
+        units = [unit for row in self.releases for unit in row.units]
+        compiled = len({unit.unit for unit in units if unit.outcome is not Outcome.NOT_VERIFIED})
+        steps = []
+        if self.untried > compiled:
+            steps.append(
+                f"{compiled:,} of {counted(compiled + self.untried, 'unit')} met a compiler: "
+                "`guardfix verify --all-units` compiles those without a finding too."
+            )
+        if steps or not compiled or self.never_verified or self.uncompiled or self.stops:
+            steps.append(f"`{VERIFY_BUILD}` runs your own build, with its options and generated headers.")
+        return steps
+
     def __str__(self) -> str:
         """For a terminal."""
         table = [HEADINGS, *self.rows()] if self.releases else []
@@ -168,6 +186,7 @@ class Verification:
                 *[unaffected][: len(self.unaffected)],
                 *([LICENCE] if self.downloaded else []),
                 self.conclusion(),
+                *self._next_steps(),
             ],
         ]
         return "\n\n".join("\n".join(map(printable, lines)) for lines in paragraphs if lines)
@@ -187,6 +206,7 @@ class Verification:
                 for row in self.releases
             ],
             "unaffected": self.unaffected,
+            "untried": self.untried,
             "uncompiled": [
                 {
                     "path": f.path,
@@ -211,7 +231,8 @@ def _sentence(start: str, rows: list[ReleaseResult]) -> list[str]:
 
 def _uncompiled_line(findings: list[Finding], has_fix: bool) -> str:
     first = findings[0]
-    others = f" and {counted(len(findings) - 1, 'other place')}" if len(findings) > 1 else ""
+    more = len({finding.site for finding in findings}) - 1
+    others = f" and {counted(more, 'other place')}" if more else ""
     state = "its fix is not verified" if has_fix else "it has no fix"
     condition = f" (it depends on {first.condition})" if first.condition else ""
     return (

@@ -119,7 +119,7 @@ def _with_options(plain: Sequence[Subject]) -> Iterator[Subject]:
 
 def _options_of(finding: Finding, settled: Collection[str]) -> tuple[str, ...]:
     """Those of the first way to meet its condition. A name such as _WIN32 is the compiler's to define."""
-    terms = (finding.condition or "").split(" || ")[0].removeprefix("(").split(" && ")
+    terms = (finding.expression or finding.condition or "").split(" || ")[0].removeprefix("(").split(" && ")
     names = (_OPTION.fullmatch(term) for term in terms)
     return tuple(sorted({name[1] for name in names if name and name[1] not in settled}))
 

@@ -7,13 +7,13 @@ from guardfix.catalog import guards
 from guardfix.catalog.entries import Kind
 from guardfix.catalog.macros import version_macros
 from guardfix.catalog.names import all_entries
-from guardfix.catalog.releases import RELEASES
+from guardfix.catalog.releases import RELEASES, parse_release
 from guardfix.cli.explain import explain
 from guardfix.model.errors import GuardfixError
 
 
 def explained(subject):
-    return CliRunner().invoke(explain, [subject], catch_exceptions=False).output
+    return CliRunner().invoke(explain, subject.split(" "), catch_exceptions=False).output
 
 
 @pytest.mark.parametrize(
@@ -33,6 +33,24 @@ def explained(subject):
         ("cudaMalloc", ["none needed"]),
         ("cp.async.cg.shared.global.L2::128B", ["ptx:cp.async:", "__CUDACC_VER_MINOR__ >= 1104"]),
         ("12.3", ["12030", "Linux 545.23.06", "Linux 525.60.13", "sm_50", "cuBLAS         12.3.2"]),
+        ("cudaThreadExit", ["Before         cudaThreadExit()", "After          cudaDeviceReset()"]),
+        ("cuCtxCreate", ["After          cuCtxCreate(pctx, nullptr, flags, dev)"]),
+        ("clockRate", ["cudaDeviceGetAttribute(&value, cudaDevAttrClockRate, device);"]),
+        ("cudaBindTexture", ["cudaBindTexture(NULL, tex", "cudaCreateTextureObject(&tex"]),
+        ("__shfl_xor", ["__shfl_xor_sync(mask, value, 1)", "only if the whole warp does"]),
+        ("cusparseSgtsv", ["Instead        call the function with gtsv2"]),
+        ("13.0", ["Architectures: sm_50 ", " cudaThreadSynchronize", " cub::Max", "which --all lists"]),
+        ("12.0", ["Architectures: sm_35 sm_37", " cudaBindTexture"]),
+        (
+            "sm_35",
+            ["Accepted       10.0 to 11.8", "on 12.0 to 12.9: compute_50, which does not run on Kepler"],
+        ),
+        ("compute_90a", ["Accepted       12.0 to 13.5", "on 11.8: compute_90"]),
+        ("8.6", ["__CUDA_ARCH__ is 860", "Rejected       10.0 to 11.0"]),
+        ("sm_20", ["by no release"]),
+        ("--threads 4", ["at least 11.2", "leave it out"]),
+        ("-std", ["-std=c++17: option", "-std=c++20: option", "does not leave it out"]),
+        ("-gencode arch=compute_50,code=sm_89", ["compute_50: architecture", "sm_89: architecture"]),
         ("13.4", ["Own driver     Linux unknown"]),
     ],
 )
@@ -48,6 +66,8 @@ def test_explain_says(subject, lines):
         ("cudafuncgetname", r"did you mean cudaFuncGetName\?"),
         ("size", "give one in full"),
         ("cudnn.h", "cuDNN"),
+        ("sm_99", "can target 'sm_99'"),
+        ("--fast", "not among the options"),
         ("12.7", "unknown CUDA release"),
         ("", "the catalog has no ''$"),
     ],
@@ -55,6 +75,14 @@ def test_explain_says(subject, lines):
 def test_an_unknown_subject_gets_a_hint(subject, message):
     with pytest.raises(GuardfixError, match=message):
         explained(subject)
+
+
+def test_a_release_lists_exactly_what_it_removed():
+    before, release = parse_release("12.9"), parse_release("13.0")
+    gone = {entry.name for entry in all_entries() if before in entry.present and release in entry.absent}
+    listed = set(explained("13.0 --all").split())
+    assert {name for name in gone if " " not in name} <= listed
+    assert listed.isdisjoint({"cudaMalloc", "cudaBindTexture"})
 
 
 @pytest.mark.parametrize("release", RELEASES[3::4], ids=str)

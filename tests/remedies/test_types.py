@@ -65,7 +65,7 @@ def test_a_value_is_never_made_up(tmp_path, result):
     ).plan
     assert not plan.fixes
     (reason,) = plan.unfixed.values()
-    assert "no way to report a failure" in reason
+    assert "cannot tell how it reports a failure" in reason
 
 
 def test_fatal_leaves_no_parameter_unused(fixed):

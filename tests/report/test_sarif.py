@@ -50,7 +50,9 @@ def test_a_result_has_its_place_rule_fingerprint_and_outcome():
     assert unquote_to_bytes(location["artifactLocation"]["uri"]) == "my dir/é#".encode() + b"\xff.cu"
     assert location["region"] == {"startLine": 7, "startColumn": 9, "endColumn": 24}
     assert first["partialFingerprints"] == {"guardfix/v1": found.fingerprint}
-    assert first["message"]["text"].splitlines()[1:] == ["Fails on CUDA 12.0 to 12.2.", "No fix: no fallback"]
+    _, *outcome, step = first["message"]["text"].splitlines()
+    assert outcome == ["Fails on CUDA 12.0 to 12.2.", "No fix: no fallback"]
+    assert step.startswith("By hand: keep the code that needs it under `#if CUDART_VERSION >= 12030`")
     assert (first["level"], second["level"]) == ("error", "note")
     assert second["message"]["text"] == r"see \[this\](there) {{0}}"
     assert [run["tool"]["driver"]["rules"][r["ruleIndex"]]["id"] for r in run["results"]] == [

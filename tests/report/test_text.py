@@ -6,6 +6,7 @@ import click
 import pytest
 
 from guardfix.catalog.releases import RELEASES
+from guardfix.fallbacks.snippets import advice_for_rule
 from guardfix.model import Edit, Finding, Fix, Plan, Release, Safety, Skipped
 from guardfix.model.wording import printable, spans
 from guardfix.report import json as json_report
@@ -17,6 +18,7 @@ FIXED = Finding(
     "a.cu", 7, 4, "newCall", "too-new", "newCall is too new", "\tf(newCall());", RANGE[:3], "USE_X"
 )
 UNFIXED = Finding("b.cu", 1, 1, "Old", "removed", "Old is gone", "Old x;", RANGE[4:])
+ADVICE = advice_for_rule("removed")
 FIX = Fix((FIXED,), (Edit("a.cu", 0, 0, 0, b"x\n"),), Safety.DEGRADED, "Does less.")
 PLAN = Plan(
     Path(),
@@ -45,6 +47,7 @@ def test_check_report():
         "      | ^~~",
         "  fails on: CUDA 12.4",
         "  no fix: no twin",
+        f"  by hand: {ADVICE}",
         "",
         "c.cu: skipped: binary",
         "Not checked, since the catalog does not cover them: cuDNN.",
@@ -57,6 +60,7 @@ def test_summary():
     assert summary.render(PLAN, PLAN.fixes, PLAN.unfixed).splitlines() == [
         "guarded newCall (degraded): Does less.",
         "b.cu:1:1: not fixed: Old: no twin",
+        f"By hand, for Old: {ADVICE}",
         "c.cu: skipped: binary",
         "Not checked, since the catalog does not cover them: cuDNN.",
         "1 finding guarded for CUDA 12.0 to 12.4, 1 file written; 1 finding left; 1 file skipped.",

@@ -18,7 +18,9 @@ def test_every_rule_has_a_row_and_a_section_in_the_manual():
 
 def test_explain_knows_every_rule():
     for rule in RULES.values():
-        assert rule.summary in CliRunner().invoke(explain, [rule.name]).output
+        output = CliRunner().invoke(explain, [rule.name], catch_exceptions=False).output
+        assert rule.summary in output
+        assert "By hand" in output
 
 
 def test_every_audit_rule_names_its_function():

@@ -83,15 +83,15 @@ def drop_declaration(removal: Removal, declaration: Declaration, for_signature: 
     facts, name, place = removal.facts, declaration.name or "the function", place_of(declaration)
     if declaration.form is Form.FUNCTION and not declaration.result and not name.startswith("operator"):
         # Such as `TEST(suite, name) { ... }`, which would vanish with nobody noticing.
-        raise NoFix(f"the body of {name} at {place} has no way to report a failure")
+        raise NoFix(f"no fallback fits, and leaving out the body of {name} at {place} would go unnoticed")
     if not removal.fails_in_every_pass:
-        raise NoFix("it only fails for some architectures, and device code cannot report a failure")
+        raise NoFix(f"no fallback fits, and {name} at {place} cannot be left out for some architectures only")
     removal.add(declaration.source, declaration.span, _stand_in(removal, declaration), Extent.DECLARATION)
     if for_signature and _is_specialisation(declaration):
         return  # The template itself stays, and whoever wants this instance names the missing type.
     if _is_overloaded(facts, declaration):
         if not for_signature:
-            raise NoFix(f"{name} at {place} is overloaded and cannot report a failure")
+            raise NoFix(f"no fallback fits, and without {name} at {place} a call could take another overload")
         return
     is_variable = (
         declaration.form is Form.DECLARATION and not declaration.function and not declaration.is_alias

@@ -9,6 +9,7 @@ from guardfix.facts.answers import place_of
 from guardfix.facts.conditions import missing_in_term, required_terms
 from guardfix.facts.effects import effects_in
 from guardfix.facts.expansions import Place
+from guardfix.facts.failures import result_type
 from guardfix.facts.statements import stands_alone
 from guardfix.facts.statuses import library_with_status
 from guardfix.facts.switches import is_label
@@ -100,8 +101,19 @@ class Walker:
             self._stop(function, region)
         else:
             raise NoFix(
-                f"{function.name or 'the function'} at {place_of(node)} has no way to report a failure"
+                f"no fallback fits, and {function.name or 'the function'} at {place_of(node)} cannot be "
+                f"switched off: {self._why_silent(node, function)}"
             )
+
+    def _why_silent(self, node: Node, function: Declaration) -> str:
+        if self._facts.on_device(Place(node.source, node.start)):
+            return "device code cannot report a failure"
+        if function.is_destructor:
+            return "a destructor cannot report a failure"
+        if function.is_structor:
+            return "guardfix sees no check or exception with which it could report a failure"
+        result = result_type(self._facts, function)
+        return f"guardfix cannot tell how it reports a failure (say so for `{result}` under [errors])"
 
     def _is_never_taken(self, region: Region) -> bool:
         names = (missing_in_term(term, ever(self._use.failing)) for term in required_terms(region.test))

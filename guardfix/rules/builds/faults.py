@@ -90,14 +90,28 @@ def _finding(tree: Tree, objections: Sequence[Objection]) -> Finding:
         word.path,
         text.count("\n", 0, offset) + 1,
         offset - start + 1,
-        f"sm_{symbol}" if symbol.isdigit() else symbol,
+        _named(symbol),
         first.rule,
         readable(_message(objections, releases)),
         readable(text[start : start + 2000].partition("\n")[0]).rstrip("\r"),
         releases,
         readable(min(filter(None, conditions), key=len)) if all(conditions) else None,
         note=is_overridden and all(each.command.is_default for each in objections),
+        rejected=tuple((_named(name), tuple(sorted(its))) for name, its in _failing(objections).items())
+        if first.rule == registry.REJECTED_ARCHITECTURE
+        else (),
     )
+
+
+def _named(symbol: str) -> str:
+    return f"sm_{symbol}" if symbol.isdigit() else symbol
+
+
+def _failing(objections: Sequence[Objection]) -> dict[str, set[Release]]:
+    failing: dict[str, set[Release]] = defaultdict(set)
+    for each in sorted(objections, key=lambda each: each.word.start):
+        failing[each.symbol].add(each.release)
+    return failing
 
 
 def _message(objections: Sequence[Objection], releases: Sequence[Release]) -> str:
@@ -109,11 +123,8 @@ def _message(objections: Sequence[Objection], releases: Sequence[Release]) -> st
         return _MESSAGES[first.rule].format(
             symbol=first.symbol, releases=spans(releases, RELEASES), why=first.why
         )
-    failing: dict[str, set[Release]] = defaultdict(set)
-    for each in sorted(objections, key=lambda each: each.word.start):
-        failing[each.symbol].add(each.release)
     names: dict[str, list[str]] = defaultdict(list)
-    for symbol, its in failing.items():
+    for symbol, its in _failing(objections).items():
         names[spans(its, RELEASES)].append(symbol)
     noun = "architecture " * first.symbol[0].isdigit()
     return "nvcc rejects " + "; ".join(

@@ -25,7 +25,8 @@ def _with_old_struct(facts: Facts, source: Source, hits: Hits) -> Iterator[Use]:
 
 
 def _message(use: Use) -> str:
-    when = f"before CUDA {use.next_working}" if use.next_working else f"from CUDA {use.gap_start} on"
+    fits_later = use.next_working and use.next_working not in use.entry.absent
+    when = f"before CUDA {use.next_working}" if fits_later else f"from CUDA {use.gap_start} on"
     return f"{use.symbol} takes other arguments {when}"
 
 
