@@ -55,6 +55,8 @@ class View:
         if name == "__CUDACC_VER_BUILD__":
             return predefined.as_option(name)
         binding = self._visit.read.get(branch.index, {}).get(name)
+        if name == "__CUDA_ARCH__" and not binding:  # A shim outside the tree may give it a value.
+            return (*predefined.predefined(name), *predefined.as_option(name, buildsets.OTHER_BACKENDS))
         return bindings.as_tested(name, binding.value() if binding else None)
 
     def _versions_at(self, branch: Branch) -> Versions:

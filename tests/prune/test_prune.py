@@ -125,6 +125,7 @@ OLD = guard(f"{V} >= 11020")
         {"a.cpp": RUNTIME + guard(f"defined({V})")},
         {"a.cpp": "#include <torch/all.h>\n" + OLD},
         {"a.cpp": SHIM + OLD},
+        {"a.cu": SHIM + guard(f"{V} >= 9000 && __CUDA_ARCH__ >= 700")},
         {"a.cpp": CPU + OLD},
         {
             "a.cpp": f"#ifdef USE_HIP\n#define {V} 0\n#else\n{RUNTIME}#endif\n"
