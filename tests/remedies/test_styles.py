@@ -2,6 +2,8 @@
 
 import pytest
 
+from guardfix.engine import Engine
+from guardfix.model.settings import Settings
 from tests.support import Project
 
 RUNTIME = "#include <cuda_runtime.h>\n\n"
@@ -64,6 +66,12 @@ def test_the_projects_own_header_takes_the_definition(fixed):
     users = {"a.cpp": SHIMMED + asking("a"), "b.cu": SHIMMED + asking("b", "c"), "c.c": SHIMMED + "int c;\n"}
     project = fixed({"shims.h": COMPAT, **users})
     assert list(project.patched) == ["shims.h"]
+
+
+def test_a_run_on_one_file_leaves_the_projects_header_alone(tmp_path):
+    project = Project(tmp_path, {"shims.h": COMPAT, "a.cpp": SHIMMED + asking(*"abc")})
+    plan = Engine(Settings(project.before, (project.before / "a.cpp",), project.releases)).plan()
+    assert {path for fix in plan.fixes for path in fix.paths} == {"a.cpp"}
 
 
 @pytest.mark.parametrize(

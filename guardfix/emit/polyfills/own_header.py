@@ -39,6 +39,8 @@ def _is_ours(program: Program, path: str, users: set[str]) -> bool:
     tree = program.tree
     if path.endswith(UNIT_SUFFIXES) or tree.why_read_only(path) or tree.is_toolkit_copy(path):
         return False
+    if path not in tree.targets:  # A run on some files leaves the others alone.
+        return False
     below = path.removeprefix(posixpath.commonpath([posixpath.dirname(each) for each in (path, *users)]))
     includes_user = any(visit.holds(user) for visit in program.visits(path) for user in users)
     return _VENDORED.isdisjoint(below.lower().split("/")) and not includes_user
