@@ -15,7 +15,7 @@ _LONGEST_QUOTE = 120
 def by_hand(finding: Finding, shown_reason: str = "") -> str:
     """Built from the catalog and the templates alone, so it quotes nothing of the tree."""
     text = _by_hand(finding.rule, finding.symbol, finding.fails_on)
-    return text.replace(f"; in the #else, {shown_reason} (", ", and write that in the #else (")
+    return text.replace(f"; for the #else: {shown_reason} (", ", and write that in the #else (")
 
 
 @cache
@@ -44,7 +44,7 @@ def _guarded(entry: Entry, rule: str) -> str:
     if not example:
         return f"{start}, and leave that feature out in the #else"
     if example.safety is None:
-        return f"{start}; in the #else, {example.what}"
+        return f"{start}; for the #else: {example.what}"
     is_short = 0 < len(example.after) <= _LONGEST_QUOTE and "\n" not in example.after
     if is_short and not example.definitions and not example.needs:
         return f"{start}, and write `{example.after}` for `{example.before}` in the #else"

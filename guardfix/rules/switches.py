@@ -40,6 +40,7 @@ _DEFINED = re.compile(r"defined\((\w+)\)")
 _TERM = re.compile(
     r"(?<![^( ])(!?)(?:defined\((\w+)\)|(\w+)( [<>=]+ \d+)?)(?=\)*(?:$|;| &&| \|\|| \(always))"
 )
+_REPEATED = re.compile(r"(\S+ is configured without \w+) \|\| \1\b(?! &&)")
 _SAME_HEADER = re.compile(r"((\S+) is configured with[^&|()]*) && \2 is configured")
 
 
@@ -82,6 +83,7 @@ class Switches:
             if re.search(rf"(?<![^( ]){name}\b(?!\))", text):  # A test of its value says it all.
                 text = re.sub(rf"(?<!!)defined\({name}\) && ", "", text)
         text = _TERM.sub(self._term, text)
+        text = _REPEATED.sub(r"\1", text)  # Undefined and 0 are both "without".
         while (shorter := _SAME_HEADER.sub(r"\1 and", text)) != text:
             text = shorter
         return finding._replace(condition=text, expression=finding.condition)

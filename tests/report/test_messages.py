@@ -38,6 +38,7 @@ def planned(tmp_path):
         ("#if FAST", "config.h is configured with FAST"),
         ("#if defined(GPU) && !defined(HOST)", "config.h is configured with GPU and without HOST"),
         ("#if LEVEL > 1 || defined(OWN)", "(config.h is configured with LEVEL > 1) || defined(OWN)"),
+        ("#if !FAST", "config.h is configured without FAST"),
         ("#ifdef AUTO", "auto.h is configured with AUTO"),
     ],
 )
