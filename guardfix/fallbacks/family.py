@@ -59,6 +59,7 @@ class Fallback(NamedTuple):
     needs: tuple[str, ...]
     library: str | None  # It serves all of that library's names for which `when` holds; `names` are samples.
     respelling: str
+    before: str
 
 
 class Family(NamedTuple):
@@ -220,6 +221,7 @@ def _fallback(
         query=table.optional("query", str),
         needs=table.several("needs", str),
         library=table.choice("library", LIBRARIES),
+        before=table.optional("before", str) or "",
         respelling=table.optional("respelling", str) or "",
     )
     table.finish()

@@ -84,8 +84,9 @@ def render(fallback: Fallback, site: Site, earlier: Rendering | None = None) -> 
         if not dialect.holds(fallback.when, variables):
             return None
     replacement = fallback.replacement and expand(fallback.replacement, variables)
+    before = expand(fallback.before, variables)
     if earlier:
-        return earlier._replace(replacement=replacement)
+        return earlier._replace(replacement=replacement, before=before)
     return Rendering(
         safety=fallback.safety,
         reason=expand(fallback.reason, own),
@@ -94,6 +95,7 @@ def render(fallback: Fallback, site: Site, earlier: Rendering | None = None) -> 
         since=fallback.since,
         until=fallback.until,
         is_last_resort=fallback.is_last_resort,
+        before=before,
         query=fallback.query,
         needs=fallback.needs,
         respelling=expand(fallback.respelling, own),
@@ -128,6 +130,7 @@ def _texts(fallback: Fallback, name: str) -> Iterator[tuple[str, Variables]]:
     yield fallback.example, own
     yield fallback.respelling, own
     yield fallback.replacement or "", of_site
+    yield fallback.before, of_site
     if fallback.when:
         yield "{{ " + fallback.when + " }}", of_site
     for template in fallback.polyfills:

@@ -24,6 +24,10 @@ class Site(NamedTuple):
     args: tuple[Argument, ...] | None = None  # None unless it is called. Of inline PTX: the C operands.
     object: Argument | None = None  # The struct that a field is read from: `prop`, or `(*prop)` for `prop->`.
     device_index: str | None = None  # The device that filled that struct, where the code shows it.
+    variable: str | None = None  # A name that can take the field's value before the statement.
+    check: str | None = None  # What checks the status of the query there.
+    member: str = ""  # What stands before the name of a field or method: `prop.` or `prop->`.
+    tested: bool = False  # Only its truth is read.
     written: bool = False  # The field is assigned, or its address is taken.
     statement: bool = False  # The use is a whole statement, so its value is not read.
     on_device: bool = False  # It stands in a __device__ or __global__ function.
@@ -57,6 +61,7 @@ class Rendering(NamedTuple):
     since: Release | None = None  # The releases on which this fallback can stand.
     until: Release | None = None
     is_last_resort: bool = False  # Only for a name whose users cannot all be switched off.
+    before: str = ""  # Statements to put before the one that holds the use.
     query: str | None = None  # A helper to call in place of the call that filled the struct.
     needs: tuple[str, ...] = ()  # The facts that make it right.
     respelling: str = ""  # Another name of the same thing, which needs no guard where every build has it.

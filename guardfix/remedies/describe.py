@@ -24,7 +24,7 @@ def site_of(context: UseContext) -> Site:
     callee = context.outer_call.callee if context.outer_call else None
     parent = node.parent or node
     around = context.function or (context.name.around(Form.BLOCK) and [*context.name.ancestors()][-1])
-    return Site(
+    site = Site(
         name=use.entry.name,
         spelling=written(context.spelt),
         rule=use.rule,
@@ -34,7 +34,8 @@ def site_of(context: UseContext) -> Site:
         if context.arguments is None
         else tuple(_argument(context, each) for each in context.arguments),
         object=_object(context),
-        device_index=_device_index(context),
+        member=written(Span(node.start, context.name.start)) if context.access else "",
+        tested=_is_tested(node),
         written=context.kind is Kind.FIELD and not only_read(context.symbols, node),
         statement=context.is_statement,
         on_device=context.on_device,
@@ -43,6 +44,11 @@ def site_of(context: UseContext) -> Site:
         instruction=readable(assembly_text(source, context.span)) if context.kind is Kind.PTX else "",
         function=(around or node).text,
     )
+    if not use.entry.name.startswith("cudaDeviceProp."):
+        return site
+    from guardfix.remedies.properties import with_device  # Few runs need it.
+
+    return with_device(context, site)
 
 
 def _argument(context: UseContext, node: Node) -> Argument:
@@ -56,10 +62,10 @@ def _object(context: UseContext) -> Argument | None:
     return Argument(f"(*{text})" if access.op == "->" else text, pure)
 
 
-def _device_index(context: UseContext) -> str | None:
-    if not context.access or not context.use.entry.name.startswith("cudaDeviceProp."):
-        return None
-    from guardfix.facts.properties.numbers import device_of  # Few runs need it.
-
-    number = device_of(context.facts, context.access)
-    return readable(number) if number else None
+def _is_tested(node: Node) -> bool:
+    whole = node.grouped
+    parent = whole.parent or whole
+    is_condition = whole.role == "test" and parent.form is not Form.SWITCH
+    return (
+        is_condition or parent.op in ("!", "&&", "||") or (parent.form is Form.CHOICE and not whole.position)
+    )

@@ -2,15 +2,29 @@
 
 from collections.abc import Iterator
 
+from guardfix.catalog.availability import REMOVED
 from guardfix.catalog.entries import Kind
 from guardfix.cpp.nodes import Form
 from guardfix.facts.answers import require
 from guardfix.facts.code import with_mark_after
 from guardfix.facts.effects import is_zero, only_shows
+from guardfix.facts.values import only_read
 from guardfix.model import Safety
+from guardfix.model.errors import NoFix
 from guardfix.remedies.context import UseContext
 from guardfix.remedies.registry import Stage, remedy
 from guardfix.remedies.remedy import Remedy
+
+
+@remedy(Stage.OWN_PATH, rules=[REMOVED], kinds=[Kind.FIELD])
+def explain_write(context: UseContext) -> Iterator[Remedy]:
+    """The first refusal is the one that is shown."""
+    parent = context.node.parent
+    is_cleared = parent and parent.is_a(Form.ASSIGN, "=") and is_zero(parent.children[1])
+    is_property = context.use.entry.name.startswith("cudaDeviceProp.")
+    if is_property and not is_cleared and not only_read(context.symbols, context.node):
+        raise NoFix("the code writes the field, which no query can stand for: keep the value in a variable")
+    return iter(())
 
 
 @remedy(Stage.LEFT_OUT, kinds=[Kind.FIELD])

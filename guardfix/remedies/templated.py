@@ -10,12 +10,14 @@ from guardfix.catalog.names import lookup
 from guardfix.catalog.releases import RELEASES
 from guardfix.cpp.nodes import Form
 from guardfix.cpp.reader import read_fragment
+from guardfix.cpp.style import as_source_text
 from guardfix.cpp.syntax import Span
 from guardfix.cpp.tokens import KEYWORDS, tokens_in
 from guardfix.facts.answers import require
 from guardfix.facts.code import code_after, code_before, qualified_names
 from guardfix.facts.memory import remembered
 from guardfix.facts.respelling import is_hidden
+from guardfix.facts.statements import stands_alone
 from guardfix.fallbacks.sites import Polyfill, Rendering
 from guardfix.fallbacks.snippets import snippet
 from guardfix.model import Release, Safety
@@ -132,6 +134,8 @@ def _remedy_of(context: UseContext, rungs: tuple[tuple[Rendering, int], ...], as
             rewrites.append(replacing(context, wanted.replacement)._replace(builds=mask))
         elif context.wrapper:  # A polyfill stands in the plain namespace.
             rewrites.append(context.cut(context.wrapper)._replace(builds=mask))
+        if wanted.before:
+            rewrites.append(_before_statement(context, wanted.before)._replace(builds=mask))
         needed = list(supplies_of(context, wanted.polyfills, mask))
         rewrites += queries
         supplies += needed
@@ -142,6 +146,14 @@ def _remedy_of(context: UseContext, rungs: tuple[tuple[Rendering, int], ...], as
     found = Remedy((context.use,), worst.safety, worst.reason, tuple(rewrites), tuple(supplies))
     is_last_resort = any(rendering.is_last_resort for rendering in ladder)
     return found._replace(is_last_resort=is_last_resort, produced=tuple(_produced(context, supplies)))
+
+
+def _before_statement(context: UseContext, text: str) -> Rewrite:
+    if not (statement := context.statement):
+        raise NoFix("it stands in no statement")
+    require(stands_alone(context.facts, statement))
+    start = Span(statement.start, statement.start)
+    return context.rewrite(start, as_source_text(text) + "\n", Extent.STATEMENTS)
 
 
 def _produced(context: UseContext, supplies: Sequence[Supply]) -> Iterator[str]:

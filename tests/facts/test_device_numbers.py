@@ -88,6 +88,12 @@ CASES = {
     "int f(int d) {\nreturn all[d].clockRate; // ?\n}",
     "element filled on demand": ARRAY + "int f(int d) {\nif (!all[d].clockRate) // ?\nGET(&all[d], d);\n"
     "return all[d].clockRate; // d\n}",
+    **{
+        f"element returned as {result}": LOAD
+        + f"{result} *get(int d) {{ return &all[d]; }}\n"
+        + f"int f(int d) {{\nreturn all[d].clockRate; // {number}\n}}"
+        for result, number in (("const cudaDeviceProp", "d"), ("cudaDeviceProp", "?"))
+    },
     "vector": "void f(int n) { std::vector<cudaDeviceProp> v(n); for (int i = 0; i < n; ++i) GET(&v[i], i);\n"
     "for (size_t k = 0; k < v.size(); ++k)\nuse(v[k].clockRate); // k\n}",
     "new array": "void f(int n) { cudaDeviceProp *v = new cudaDeviceProp[n]; for (int i = 0; i < n; "
@@ -150,6 +156,6 @@ CASES = {
 @pytest.mark.parametrize("name", CASES)
 def test_the_number_is_written_only_where_it_is_proved(name, tmp_path):
     project = Project(tmp_path, HEAD + CASES[name] + "\n", "12.9", "13.0")
-    asked = re.findall(r"cuda_compat_device_(\w+)\(cudaDevAttrClockRate, (.+?)\)", project.text())
-    found = [number if helper == "attribute" else "?" for helper, number in asked]
+    asked = re.findall(r"(_property|Attribute|_attribute)\(.*?cudaDevAttrClockRate, (.+?)\)", project.text())
+    found = ["?" if helper == "_property" else number for helper, number in asked]
     assert found == re.findall(r"// (.+)", CASES[name])

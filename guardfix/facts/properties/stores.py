@@ -178,8 +178,15 @@ def _stores(facts: Facts, node: Node, depth: int) -> Iterator[Store]:
         yield from _in_call(facts, call, node, depth)
     elif is_struct:
         yield from () if only_read(facts.symbols, node) else [Store(node)]
-    elif not (parent.op in ("!", "==", "!=", "delete") or node.role == "test"):
+    elif not (parent.op in ("!", "==", "!=", "delete") or node.role == "test" or _is_lent(facts, parent)):
         yield Store(node)
+
+
+def _is_lent(facts: Facts, use: Node) -> bool:
+    """Whether it is returned as a pointer to const."""
+    function = use.around(Form.FUNCTION, Form.LAMBDA) if use.is_a(Form.JUMP, "return") else None
+    result = function.type if isinstance(function, Declaration) else None
+    return bool(result and all(each.is_const for each in facts.types.of(result)))
 
 
 def _through(facts: Facts, alias: Declarator, at: Node, depth: int) -> Iterator[Store]:
