@@ -241,8 +241,8 @@ def _overloadable(context: UseContext, _: str) -> Answer:
     units = (walked.unit for walked in context.program.units(context.source.path))
     if any(unit.is_header or unit.path != context.source.path for unit in units):
         return unknown("the file is included by others", context.name)
-    words = tokens_in(context.source.code, 0, context.use.name.start)
-    if ("extern", "{") in zip(words, words[2:], strict=False):
+    holders = (each for each in context.name.ancestors() if isinstance(each, Declaration))
+    if context.syntax.is_macro or any(each.braces and "extern" in each.specifiers for each in holders):
         return unknown('the overload could land in an extern "C" block', context.name)
 
     def fact(_: UseContext) -> Answer:

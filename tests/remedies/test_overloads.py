@@ -10,7 +10,7 @@ CALL = (
 
 
 def test_the_calls_stay_as_they_are(fixed):
-    text = fixed(INCLUDE + CALL + CALL.replace("int f", "int g"), *RANGE).text()
+    text = fixed(f'extern "C" {{\n{INCLUDE}}}\n{CALL}{CALL.replace("int f", "int g")}', *RANGE).text()
     assert text.count("cudaMemAdviseSetAccessedBy") == 2
 
 
