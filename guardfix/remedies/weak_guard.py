@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from guardfix.catalog import buildsets
 from guardfix.catalog.availability import unknown
+from guardfix.catalog.releases import RELEASES
 from guardfix.cpp.nodes import Form
 from guardfix.cpp.reader import read_fragment
 from guardfix.cpp.syntax import Span
@@ -27,7 +28,7 @@ _VERSIONS = ("CUDART_VERSION", "CUDA_VERSION")
 @remedy(Stage.OWN_PATH)
 def take_other_path(context: UseContext) -> Iterator[Remedy]:
     """Where the author has written a path for other releases, it is theirs to take."""
-    if _has_other_path(context) and can_skip_branch(context):
+    if _has_other_path(context) and not _fails_on_newest(context) and can_skip_branch(context):
         yield from raised_guard(context)
 
 
@@ -56,6 +57,11 @@ def raised_guard(context: UseContext) -> Iterator[Remedy]:
 
 def _has_other_path(context: UseContext) -> bool:
     return len(context.source.branch_at(context.use.name.start).group) > 1
+
+
+def _fails_on_newest(context: UseContext) -> bool:
+    """Then the other path was written for older releases, and says nothing of those that fail."""
+    return bool(ever(context.use.reach) & context.use.gap & buildsets.OF_RELEASE[RELEASES[-1]])
 
 
 def _is_if_else(branch: Branch) -> bool:

@@ -200,3 +200,9 @@ def test_reports_tell_a_respelling_from_a_guard(tmp_path, guards_only):
     assert body.title(plan, plan.fixes).startswith("Guard " if guards_only else "Fix ")
     text = body.describe(plan, plan.fixes, None, [], body.LONGEST_BODY)
     assert ("compile the same code as before." in text) == guards_only
+
+
+def test_a_new_release_does_not_take_the_path_that_was_written_for_old_ones(tmp_path):
+    source = "void g();\nvoid f() {\n#if CUDART_VERSION >= 11020\n  CALL();\n#else\n  g();\n#endif\n}\n"
+    project = settled(tmp_path, {"a.cpp": RUNTIME + source.replace("CALL", "cudaThreadSynchronize")})
+    assert project.text("a.cpp") == RUNTIME + source.replace("CALL", "cudaDeviceSynchronize")
