@@ -34,7 +34,7 @@ def take_other_path(context: UseContext) -> Iterator[Remedy]:
 
 @remedy(Stage.RAISED_GUARD)
 def skip_branch(context: UseContext) -> Iterator[Remedy]:
-    if not _has_other_path(context) and can_skip_branch(context):
+    if not _has_other_path(context) and not _fails_on_newest(context) and can_skip_branch(context):
         yield from raised_guard(context)
 
 
@@ -60,7 +60,7 @@ def _has_other_path(context: UseContext) -> bool:
 
 
 def _fails_on_newest(context: UseContext) -> bool:
-    """Then the other path was written for older releases, and says nothing of those that fail."""
+    """Then the guard was written for older releases, and says nothing of what the failing ones can skip."""
     return bool(ever(context.use.reach) & context.use.gap & buildsets.OF_RELEASE[RELEASES[-1]])
 
 

@@ -75,3 +75,19 @@ def test_an_exported_function_is_not_guarded_away(fixed):
         f"CUresult f(CUfunction kernel, size_t *size) {{\n{CALL}}}\n#endif\n"
     )
     assert "CUresult f (" in fixed(source, "11.8", "13.0").code_on("12.0")
+
+
+def test_a_lower_bound_does_not_let_new_releases_skip_a_removed_call(tmp_path):
+    source = """
+        #include <cuda_runtime.h>
+        void run() {
+        #if CUDART_VERSION >= 11000
+            cudaLaunchCooperativeKernelMultiDevice(nullptr, 0);
+        #endif
+        }
+    """
+    plan = Project(tmp_path, source, "12.0", "13.0").plan
+    assert not plan.fixes
+    assert [each.symbol for each in plan.unfixed if not each.note] == [
+        "cudaLaunchCooperativeKernelMultiDevice"
+    ]
