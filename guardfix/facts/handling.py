@@ -1,5 +1,6 @@
 """Whether the code copes when a call fails."""
 
+import sys
 from collections.abc import Iterator, Sequence
 from functools import cache
 from itertools import zip_longest
@@ -197,9 +198,12 @@ class Handling(Remembering):
                 else unknown("the status passes through too many functions", function)
             )
         start = so_far._replace(is_noticed=so_far.is_told or not value.origin)
+        parameters = function.parameters if isinstance(function, Declaration) else ()
+        # Any argument of a pack may be an output.
+        fixed = next((at for at, each in enumerate(parameters) if "..." in each.text), sys.maxsize)
 
         def outputs(call: Node) -> list[str]:
-            others = _addresses(call) if value.origin else []
+            others = [*_addresses(call)[:fixed], *["*"] * len(call.arguments[fixed:])] if value.origin else []
             return [own or other for own, other in zip_longest(unset, others, fillvalue="")]
 
         handed = self._as_value(function)

@@ -139,6 +139,12 @@ class Symbols(Remembering):
         except Unreadable as problem:
             self._program.tree.problems[source.path] = str(problem)
 
+    def using_declarations(self, source: Source, word: str) -> Iterator[Node]:
+        """Those of that name in the file's units. One only brings in the overloads that precede it."""
+        places = ((other, at) for other in self.files_near(source, word) for at in offsets_of(other, word))
+        nodes = (self.node(*each) for each in places if is_code(*each))
+        return (each for each in nodes if each.form is Form.USING or each.around(Form.USING))
+
     def names_near(self, source: Source, word: str) -> Iterator[Node]:
         """In all the files that share a unit with this one."""
         for other in self.files_near(source, word):

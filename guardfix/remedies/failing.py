@@ -261,6 +261,8 @@ class Failing:
                 is_in_loop and not self._facts.holding.releases(statement)  # It may be the only message.
             ):
                 return None
+        if jump.op == "goto" and _has_label(region, jump.children[0].op):
+            return None  # Its label goes with the region.
         if self._can_stay(jump, region) and (jump.op == "goto" or is_in_loop):
             require(
                 self._facts.handling.of_value(

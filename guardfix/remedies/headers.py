@@ -26,6 +26,10 @@ from guardfix.rules.registry import NOT_INCLUDED, OUTDATED_COPY
 @remedy(Stage.SAME, [NOT_INCLUDED], tuple(Kind))
 def add_include(context: UseContext) -> Iterator[Remedy]:
     use = context.use
+    if use.entry.kind is Kind.FUNCTION:
+        usings = context.symbols.using_declarations(context.source, use.entry.name)
+        if earlier := next((each for each in usings if each.source is not context.source), None):
+            require(no(f"<{use.entry.header}> has to be included before its using-declaration", earlier))
     is_plain = not context.program.tree.settings.guards_only
     supply = Supply(Polyfill("", (use.entry.header,)), use.gap, use, is_plain)
     yield Remedy((use,), Safety.EXACT, f"Includes <{use.entry.header}>.", supplies=(supply,))

@@ -244,6 +244,8 @@ def _overloadable(context: UseContext, _: str) -> Answer:
     holders = (each for each in context.name.ancestors() if isinstance(each, Declaration))
     if context.syntax.is_macro or any(each.braces and "extern" in each.specifiers for each in holders):
         return unknown('the overload could land in an extern "C" block', context.name)
+    if using := next(symbols.using_declarations(context.source, name), None):
+        return no("a using-declaration would miss the overload", using)
 
     def fact(_: UseContext) -> Answer:
         mentions = (each for source in symbols.files_naming(name) for each in symbols.names_in(source, name))

@@ -17,6 +17,9 @@ KINDS = {
     "2-864": "the fourth caller drops the status",
     "2-1266": "a header only has a macro for a field",
     "2-1942": "a counter goes up before a region and in it",
+    "4-570": "the label of an error path is in the region",
+    "4-1092": "an output is given through a pack",
+    "4-1393": "a using-declaration comes before an overload",
 }
 
 
