@@ -3,13 +3,14 @@
 from dataclasses import replace
 
 from guardfix.model import Finding, Fix, Plan
+from guardfix.rules.registry import subject_of
 
 
 def listed_once(plan: Plan) -> Plan:
     """Twins of which only one has a fix stay apart. The first lends its fingerprint."""
     groups: dict[tuple[object, ...], list[Finding]] = {}
     for finding in plan.findings:
-        groups.setdefault((*finding.site, finding.note, finding in plan.unfixed), []).append(finding)
+        groups.setdefault((*subject_of(finding), finding.note, finding in plan.unfixed), []).append(finding)
     if len(groups) == len(plan.findings):
         return plan
     shown = {finding: _joined(group) for group in groups.values() for finding in group}

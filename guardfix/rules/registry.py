@@ -4,6 +4,7 @@ from enum import Enum, auto
 from typing import NamedTuple
 
 from guardfix.catalog import availability
+from guardfix.model import Finding
 
 
 class Reads(Enum):
@@ -151,3 +152,9 @@ DRIVER_TOOLKIT = _rule(
 )
 
 BREAKING = frozenset(rule.name for rule in RULES.values() if rule.breaks_build)
+
+
+def subject_of(finding: Finding) -> tuple[object, ...]:
+    """The same for twins: the findings of one use that needs several fallbacks. The audit has none."""
+    rule = RULES.get(finding.rule)
+    return (*finding.site, finding.message if rule and rule.reads else "")

@@ -1,5 +1,6 @@
 """Feeds the reader broken code. `python -m tests.cpp.fuzz COUNT` makes a long run."""
 
+import gc
 import sys
 import time
 from contextlib import suppress
@@ -81,9 +82,13 @@ def _check_tree(syntax):
 
 
 def seconds_for(text):
-    start = time.process_time()
-    check(text)
-    return time.process_time() - start
+    gc.disable()  # A full collection costs what the whole process holds, and not what this text does.
+    try:
+        start = time.process_time()
+        check(text)
+        return time.process_time() - start
+    finally:
+        gc.enable()
 
 
 def repeated(random, count):
