@@ -46,10 +46,11 @@ class Engine:
         self._taken: tuple[Taken, ...] = ()
 
     def plan(self, progress: Progress | None = None) -> Plan:
+        report = progress or _silent
         with _without_collection():
-            fixes, unfixed = self._outcome(progress or _silent)
+            fixes, unfixed = self._outcome(report)
             if self._prune:
-                (progress or _silent)("Pruning", 0, 0)
+                report("Pruning", 0, 0)
                 fixes, unfixed = self._prunings.added_to(fixes, unfixed)
         findings = sorted([*unfixed, *(finding for fix in fixes for finding in fix.findings)], key=_place)
         edited = sorted({path for fix in fixes for path in fix.paths})

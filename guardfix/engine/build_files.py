@@ -34,9 +34,6 @@ class BuildFiles:
         self._faults: dict[Finding, tuple[str, BuildFault]] = {}
         self._objections: dict[str, list[Objection]] = {}
 
-    def has(self, finding: Finding) -> bool:
-        return finding in self._faults
-
     def outcome(self) -> tuple[list[Fix], dict[Finding, str]]:
         """The fixes, and each finding that has none, with the reason."""
         fixes: list[Fix] = []

@@ -28,13 +28,13 @@ _VERSIONS = ("CUDART_VERSION", "CUDA_VERSION")
 @remedy(Stage.OWN_PATH)
 def take_other_path(context: UseContext) -> Iterator[Remedy]:
     """Where the author has written a path for other releases, it is theirs to take."""
-    if _has_other_path(context) and not _fails_on_newest(context) and can_skip_branch(context):
+    if _has_other_path(context) and _may_do_without(context):
         yield from raised_guard(context)
 
 
 @remedy(Stage.RAISED_GUARD)
 def skip_branch(context: UseContext) -> Iterator[Remedy]:
-    if not _has_other_path(context) and not _fails_on_newest(context) and can_skip_branch(context):
+    if not _has_other_path(context) and _may_do_without(context):
         yield from raised_guard(context)
 
 
@@ -57,6 +57,10 @@ def raised_guard(context: UseContext) -> Iterator[Remedy]:
 
 def _has_other_path(context: UseContext) -> bool:
     return len(context.source.branch_at(context.use.name.start).group) > 1
+
+
+def _may_do_without(context: UseContext) -> bool:
+    return not _fails_on_newest(context) and can_skip_branch(context)
 
 
 def _fails_on_newest(context: UseContext) -> bool:
